@@ -1,0 +1,1 @@
+//! The airport's side of the exchange.

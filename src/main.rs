@@ -1,0 +1,3 @@
+//! The `msgx` command.
+
+fn main() {}
