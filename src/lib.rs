@@ -1,1 +1,4 @@
-//! The shell.
+//! The shell around the dataflow: commands, settings, servers and the threads that talk to them.
+
+pub mod mailbox;
+pub mod targets;

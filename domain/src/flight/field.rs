@@ -1,0 +1,117 @@
+//! One field of a flight, with the ids of the rows that wrote it.
+
+use std::cmp::Ordering;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize, Serializer};
+
+use crate::Text;
+use crate::row::RowId;
+use crate::sis::{Value, catalogue};
+
+/// One field of a flight. It stays after it is cleared, to remember who cleared it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Field {
+    pub(super) name: Text,
+    pub(super) value: Option<Value>,
+    /// The last row that set or cleared the whole field.
+    writer: RowId,
+    /// For a merged list, the last row that wrote each entry.
+    entry_writers: Vec<RowId>,
+}
+
+impl Field {
+    pub(super) fn unwritten(name: Text) -> Self {
+        Self { name, value: None, writer: RowId::default(), entry_writers: Vec::new() }
+    }
+
+    /// The field after an update, unless a later row has set it. A merged list takes entries in; others are replaced.
+    pub(super) fn after_update(&self, value: Option<Value>, writer: RowId) -> Option<Self> {
+        match (catalogue::merge_key(&self.name), value) {
+            (Some(key), Some(list)) => (writer >= self.writer).then(|| self.merged(key, self.writer, list, writer)),
+            (_, value) => self.after_replacement(value, writer),
+        }
+    }
+
+    /// The field after `writer` set or cleared all of it, unless a later row has done that.
+    pub(super) fn after_replacement(&self, value: Option<Value>, writer: RowId) -> Option<Self> {
+        (writer >= self.writer).then(|| match catalogue::merge_key(&self.name) {
+            Some(key) => {
+                self.without_entries(|entry| entry <= writer).merged(key, writer, value.unwrap_or_default(), writer)
+            }
+            None => Self { name: self.name.clone(), value, writer, entry_writers: Vec::new() },
+        })
+    }
+
+    /// What is left of a field once all that was written below `floor`, or by the row `writer` itself, is gone.
+    pub(super) fn above(field: &Arc<Self>, floor: RowId, writer: RowId) -> Option<Arc<Self>> {
+        let is_gone = |wrote: RowId| wrote < floor || wrote == writer;
+        if !is_gone(field.writer) {
+            return Some(field.clone());
+        }
+        let rest = field.without_entries(is_gone);
+        rest.value.is_some().then(|| Arc::new(rest))
+    }
+
+    fn entries(&self) -> impl Iterator<Item = (&Value, RowId)> {
+        self.value.iter().flat_map(Value::entries).zip(self.entry_writers.iter().copied())
+    }
+
+    fn with_entries(&self, writer: RowId, entries: impl Iterator<Item = (Value, RowId)>) -> Self {
+        let (entries, entry_writers): (Vec<_>, _) = entries.unzip();
+        Self {
+            name: self.name.clone(),
+            value: (!entries.is_empty()).then_some(Value::List(entries)),
+            writer,
+            entry_writers,
+        }
+    }
+
+    fn without_entries(&self, is_gone: impl Fn(RowId) -> bool) -> Self {
+        let kept = self.entries().filter(|(_, writer)| !is_gone(*writer));
+        self.with_entries(self.writer, kept.map(|(entry, writer)| (entry.clone(), writer)))
+    }
+
+    fn merged(&self, key: &str, cleared_by: RowId, list: Value, writer: RowId) -> Self {
+        let mut by_key = BTreeMap::new();
+        for (entry, wrote) in self.entries().chain(list.entries().iter().map(|entry| (entry, writer))) {
+            let held = by_key.entry(entry.text(key)).or_insert((entry, wrote));
+            if wrote >= held.1 {
+                *held = (entry, wrote);
+            }
+        }
+        self.with_entries(cleared_by, by_key.into_values().map(|(entry, writer)| (entry.clone(), writer)))
+    }
+}
+
+pub(super) fn values(fields: &[Arc<Field>]) -> impl Iterator<Item = (&str, &Value)> {
+    fields.iter().filter_map(|field| Some((field.name.as_str(), field.value.as_ref()?)))
+}
+
+pub(super) fn serialize_values<S: Serializer>(fields: &[Arc<Field>], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(values(fields))
+}
+
+/// Walks two sorted lists of fields side by side. Shared fields, which are most, are passed without a look.
+pub(super) fn changes(mut before: &[Arc<Field>], mut after: &[Arc<Field>]) -> Vec<(Text, Option<Value>)> {
+    let mut changes = Vec::new();
+    loop {
+        let order = match (before.first(), after.first()) {
+            (None, None) => return changes,
+            (Some(old), Some(new)) if Arc::ptr_eq(old, new) => {
+                (before, after) = (&before[1..], &after[1..]);
+                continue;
+            }
+            (Some(old), Some(new)) => old.name.cmp(&new.name),
+            (Some(_), None) => Ordering::Less,
+            (None, Some(_)) => Ordering::Greater,
+        };
+        let old = order.is_le().then(|| before.split_off_first()).flatten();
+        let new = order.is_ge().then(|| after.split_off_first()).flatten();
+        let value = new.and_then(|field| field.value.as_ref());
+        if old.and_then(|field| field.value.as_ref()) != value {
+            changes.extend(new.or(old).map(|field| (field.name.clone(), value.cloned())));
+        }
+    }
+}

@@ -1,0 +1,236 @@
+//! A flight's state, and the rules by which messages in any order give the state of messages in order.
+//!
+//! Every write carries its row's id, and loses to a write with a higher one. A schedule record that is not the
+//! flight's first is a *floor*: whatever was written below it is gone.
+
+mod allocation;
+mod facts;
+mod field;
+mod history;
+
+use std::fmt;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub use allocation::{Allocation, RESOURCE_LISTS, Resource, ResourceType, Window};
+pub use facts::{Fact, Facts};
+pub use field::Field;
+pub use history::{Finished, Step};
+
+use crate::Text;
+use crate::row::RowId;
+use crate::sis::{ScheduleRecord, Update, Value};
+use crate::textual::textual;
+use crate::time::{Day, Micros};
+
+/// A `FLID`: the AODB's number for one arrival or one departure. A string in JSON.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(remote = "Self")]
+pub struct FlightId(pub u64);
+textual!(FlightId, { "type": "string", "pattern": "^[0-9]+$" });
+
+impl fmt::Display for FlightId {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(formatter)
+    }
+}
+
+impl FromStr for FlightId {
+    type Err = std::num::ParseIntError;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        text.parse().map(Self)
+    }
+}
+
+/// `MVIN`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Direction {
+    /// `A`.
+    Arrival,
+    /// `D`.
+    Departure,
+}
+
+impl Direction {
+    /// Reads an `MVIN`.
+    pub fn from_code(code: &str) -> Option<Self> {
+        match code {
+            "A" => Some(Self::Arrival),
+            "D" => Some(Self::Departure),
+            _ => None,
+        }
+    }
+}
+
+/// The carrier, number and day that a flight's legs share.
+pub type Service = (Day, Text, Text);
+
+/// All that is remembered of one `FLID`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Flight {
+    /// The `FLID`.
+    pub id: FlightId,
+    /// Its operation day. `None` until a schedule record names it.
+    pub day: Option<Day>,
+    /// Rises by one with each message or decision that changes what is published.
+    pub version: u64,
+    /// Whether it has been deleted.
+    pub deleted: bool,
+    /// When it last changed.
+    pub changed_at: Micros,
+    /// The service under which it was first imported, and its leg number there.
+    pub leg: Option<Arc<(Service, u32)>>,
+    /// Facts that an operator has set or, with `None`, hidden.
+    pub overrides: Vec<(Fact, Option<Text>)>,
+    /// By name. Each is shared with the flight's earlier states, so that a new state costs little.
+    fields: Vec<Arc<Field>>,
+    /// The last row that deleted it or named it in a schedule record.
+    presence_writer: RowId,
+    /// The lowest row with a schedule record for it.
+    first_record: Option<RowId>,
+    /// The highest row with a schedule record for it that is not the lowest.
+    floor: RowId,
+    /// The lowest download that listed it.
+    first_download: Option<RowId>,
+}
+
+/// A flight as `schd`, Redis, `flights.jsonl` and the API show it.
+#[derive(Serialize, JsonSchema)]
+pub struct FlightRecord<'a> {
+    /// The `FLID`.
+    flight_id: FlightId,
+    /// The operation day.
+    op_date: Option<Day>,
+    /// Rises by one with each change.
+    version: u64,
+    /// Whether the flight has been deleted, or swept into the history.
+    deleted: bool,
+    /// Its SIS data.
+    #[serde(serialize_with = "field::serialize_values")]
+    #[schemars(with = "std::collections::BTreeMap<String, Value>")]
+    fields: &'a [Arc<Field>],
+    /// The published facts. One that is unset is absent.
+    #[schemars(with = "std::collections::BTreeMap<Fact, String>")]
+    facts: Facts<'a>,
+}
+
+impl Flight {
+    /// A flight of which nothing is known yet.
+    pub fn new(id: FlightId) -> Self {
+        Self { id, ..Self::default() }
+    }
+
+    /// Whether a schedule record has named it and it has not been deleted since.
+    pub fn is_live(&self) -> bool {
+        self.day.is_some() && !self.deleted
+    }
+
+    /// The value of a field.
+    pub fn get(&self, name: &str) -> Option<&Value> {
+        self.fields[self.find(name).ok()?].value.as_ref()
+    }
+
+    /// The text of a field.
+    pub fn text(&self, name: &str) -> Option<&str> {
+        self.get(name)?.as_text()
+    }
+
+    /// The fields that have a value, by name.
+    pub fn values(&self) -> impl Iterator<Item = (&str, &Value)> {
+        field::values(&self.fields)
+    }
+
+    /// Arrival or departure, once a schedule record has said.
+    pub fn direction(&self) -> Option<Direction> {
+        Direction::from_code(self.text("MVIN")?)
+    }
+
+    /// The flight that a field such as `TAID` names.
+    pub fn reference(&self, name: &str) -> Option<FlightId> {
+        self.text(name)?.parse().ok()
+    }
+
+    /// The flight as users see it.
+    pub fn record(&self) -> FlightRecord<'_> {
+        let Self { id, day, version, deleted, .. } = *self;
+        FlightRecord { flight_id: id, op_date: day, version, deleted, fields: &self.fields, facts: self.facts() }
+    }
+
+    /// Appends the JSON of [`Self::record`].
+    pub fn write_record(&self, bytes: &mut Vec<u8>) {
+        serde_json::to_writer(bytes, &self.record()).expect("records have only text keys");
+    }
+
+    /// The fields whose value differs from that in `before`, by name, with `None` for one that was cleared.
+    pub fn changes_since(&self, before: &Self) -> Vec<(Text, Option<Value>)> {
+        field::changes(&before.fields, &self.fields)
+    }
+
+    /// Applies the update in row `writer`.
+    pub(crate) fn update(&mut self, update: Update, writer: RowId) {
+        if update.deletes {
+            self.set_deleted(true, writer);
+        }
+        if writer >= self.floor {
+            for (name, value) in update.writes {
+                self.write(name, |field| field.after_update(value, writer));
+            }
+        }
+    }
+
+    /// Applies the schedule record in row `writer`.
+    pub(crate) fn schedule(&mut self, record: ScheduleRecord, writer: RowId) {
+        self.set_deleted(false, writer);
+        if let Some(first) = self.first_record {
+            self.floor = self.floor.max(first.max(writer));
+            self.fields = self.fields.iter().filter_map(|field| Field::above(field, self.floor, writer)).collect();
+        }
+        self.first_record = Some(self.first_record.map_or(writer, |first| first.min(writer)));
+        if writer >= self.floor {
+            self.day = Some(record.day);
+            let Value::Members(members) = record.fields else { return };
+            for (name, value) in members {
+                self.write(name, |field| field.after_replacement(Some(value), writer));
+            }
+        }
+    }
+
+    pub(crate) fn set_deleted(&mut self, deleted: bool, writer: RowId) {
+        if writer >= self.presence_writer {
+            (self.deleted, self.presence_writer) = (deleted, writer);
+        }
+    }
+
+    /// Notes that the download in row `writer` lists it.
+    pub(crate) fn list_in_download(&mut self, writer: RowId) {
+        self.first_download = Some(self.first_download.map_or(writer, |first| first.min(writer)));
+    }
+
+    /// Whether the download in row `writer` deletes it, if the flight is in that download's scope.
+    pub(crate) fn is_omitted_by(&self, writer: RowId) -> bool {
+        self.first_download.is_some_and(|first| first < writer) && self.presence_writer < writer
+    }
+
+    fn find(&self, name: &str) -> Result<usize, usize> {
+        self.fields.binary_search_by(|field| field.name.as_str().cmp(name))
+    }
+
+    fn write(&mut self, name: Text, next: impl FnOnce(&Field) -> Option<Field>) {
+        match self.find(&name) {
+            Ok(index) => {
+                if let Some(field) = next(&self.fields[index]) {
+                    self.fields[index] = Arc::new(field);
+                }
+            }
+            Err(index) => {
+                if let Some(field) = next(&Field::unwritten(name)) {
+                    self.fields.insert(index, Arc::new(field));
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,216 @@
+//! What leaves the exchange: targets, their records, and the two record shapes that are not events.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+use xxhash_rust::xxh3::{xxh3_64_with_seed, xxh3_128};
+
+use crate::Text;
+use crate::flight::Flight;
+use crate::outcome::Flag;
+use crate::row::RowId;
+use crate::rules::Rules;
+use crate::textual::named;
+use crate::time::Micros;
+
+named! {
+    /// A destination with an order of its own.
+    Target {
+        /// Each succeeded message.
+        Msg = "msg",
+        /// The latest state of changed flights.
+        Schd = "schd",
+        /// Events about flights and their facts.
+        FlightEvents = "aodb.flight.events",
+        /// Events about allocations and conflicts.
+        ResourceEvents = "aodb.resource.events",
+        /// Alerts.
+        AlertEvents = "aodb.alert.events",
+        /// Reviews and manual decisions.
+        ReviewEvents = "aodb.review.events",
+        /// The marks on the mailbox's rows.
+        Marks = "marks",
+        /// Requests to the AODB.
+        Requests = "requests",
+    }
+}
+
+impl Target {
+    /// Whether it is a Kafka topic, or the file that stands for one.
+    pub fn is_topic(self) -> bool {
+        !matches!(self, Self::Marks | Self::Requests)
+    }
+
+    /// The targets that are topics.
+    pub fn topics() -> impl Iterator<Item = Self> {
+        Self::ALL.into_iter().filter(|target| target.is_topic())
+    }
+}
+
+/// One value for each target, indexed by `target as usize`.
+pub type PerTarget<T> = [T; Target::ALL.len()];
+
+/// The bytes that a target receives. They never change.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Record {
+    /// When it was decided.
+    pub at: Micros,
+    /// When its cause was read.
+    pub since: Micros,
+    /// The partition key; for a request, the routing id.
+    pub key: Text,
+    /// One line of JSON.
+    pub value: Bytes,
+}
+
+/// How far a target's records have come.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Head {
+    /// The number of records so far, which is the number that the next one gets.
+    pub count: u64,
+    /// Rolls over every record so far.
+    pub digest: u64,
+}
+
+impl Head {
+    /// The head after one more record.
+    pub fn after(self, record: &Record) -> Self {
+        let keyed = xxh3_64_with_seed(record.key.as_bytes(), self.digest);
+        Self { count: self.count + 1, digest: xxh3_64_with_seed(&record.value, keyed) }
+    }
+}
+
+/// Consecutive records of one target.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Segment {
+    /// The number of the first.
+    pub first: u64,
+    /// The records.
+    pub records: Vec<Record>,
+}
+
+impl Segment {
+    /// The number after the last record's.
+    pub fn end(&self) -> u64 {
+        self.first + self.records.len() as u64
+    }
+}
+
+/// The value of a record for [`Target::Marks`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Mark {
+    /// The row to mark.
+    pub row: RowId,
+    /// It is marked only if it still has this checksum.
+    pub fingerprint: u32,
+}
+
+/// The value of a record for [`Target::Requests`].
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Outbound {
+    /// The request that it belongs to.
+    pub request: u64,
+    /// The document for `COUTMSGS`.
+    pub xml: String,
+}
+
+/// A `msg` record without its body.
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct MsgHeader<'a> {
+    /// The same on every resend; consumers drop repeats by it.
+    pub event_id: Uuid,
+    /// The mailbox id.
+    pub id: u64,
+    /// `SNDR`.
+    pub sender: &'a str,
+    /// `SEQN`.
+    pub sequence: &'a str,
+    /// `DTTM`, in UTC.
+    pub sent_at: &'a str,
+    /// `TYPE`.
+    #[serde(rename = "type")]
+    pub message_type: &'a str,
+    /// `STYP`.
+    pub subtype: &'a str,
+    /// What a consumer must know about the message.
+    pub flags: &'a [Flag],
+    /// Which part of the message this is, from 1.
+    pub part: usize,
+    /// How many parts there are.
+    pub parts: usize,
+}
+
+/// A `schd` record without its flights.
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct SchdHeader {
+    /// The same on every resend; consumers drop repeats by it.
+    pub event_id: Uuid,
+    /// The end of the window in which the flights changed.
+    pub window_end: Micros,
+}
+
+/// Room that a record's header may take beside its body.
+pub(crate) const HEADER_BYTES: usize = 2048;
+
+/// Renders a value that cannot fail to serialize, into a buffer of about the size that it needs.
+pub(crate) fn json(value: &impl Serialize, expected_bytes: usize) -> Vec<u8> {
+    let mut bytes = Vec::with_capacity(expected_bytes);
+    serde_json::to_writer(&mut bytes, value).expect("records have only text keys");
+    bytes
+}
+
+/// Renders `header` with one more member, whose JSON is given in pieces.
+pub(crate) fn json_with(header: &impl Serialize, name: &str, pieces: &[&[u8]]) -> Bytes {
+    let mut bytes = json(header, 256 + pieces.iter().map(|piece| piece.len()).sum::<usize>());
+    bytes.pop();
+    for piece in [b",\"".as_slice(), name.as_bytes(), b"\":"].iter().chain(pieces) {
+        bytes.extend_from_slice(piece);
+    }
+    bytes.push(b'}');
+    bytes.into()
+}
+
+/// A version 8 UUID that depends on nothing but `seed` and `position`.
+pub(crate) fn derived_id(seed: u128, position: u64) -> Uuid {
+    let mut bytes = [0; 24];
+    bytes[..16].copy_from_slice(&seed.to_le_bytes());
+    bytes[16..].copy_from_slice(&position.to_le_bytes());
+    uuid::Builder::from_custom_bytes(xxh3_128(&bytes).to_le_bytes()).into_uuid()
+}
+
+/// The `schd` records of a window that opened at `since` and closes at `end`, split by count and by bytes.
+pub fn schd_records<'a>(
+    flights: impl Iterator<Item = &'a Arc<Flight>>,
+    since: Micros,
+    end: Micros,
+    rules: &Rules,
+) -> Vec<Record> {
+    let record = |list: &[u8]| {
+        let header = SchdHeader { event_id: derived_id(xxh3_128(list), end.0), window_end: end };
+        Record {
+            at: end,
+            since,
+            key: Target::Schd.name().into(),
+            value: json_with(&header, "flights", &[b"[", list, b"]"]),
+        }
+    };
+    let (mut records, mut list, mut count) = (Vec::new(), Vec::with_capacity(4096), 0);
+    for flight in flights {
+        let before = list.len();
+        if count > 0 {
+            list.push(b',');
+        }
+        flight.write_record(&mut list);
+        if count > 0 && (count == rules.flush_limit || list.len() + HEADER_BYTES > rules.max_record_bytes) {
+            records.push(record(&list[..before]));
+            list.drain(..=before);
+            count = 0;
+        }
+        count += 1;
+    }
+    records.extend((count > 0).then(|| record(&list)));
+    records
+}

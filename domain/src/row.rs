@@ -1,0 +1,95 @@
+//! A row of the mailbox, as it was read.
+
+use std::fmt;
+use std::num::ParseIntError;
+use std::str::FromStr;
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+
+use crate::Text;
+use crate::textual::textual;
+
+/// Names and orders a row. In JSON it is `"7"`, or `"2:7"` once the mailbox has been reseeded twice.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(remote = "Self")]
+pub struct RowId {
+    /// Rises each time the mailbox's ids start over.
+    pub generation: u32,
+    /// The mailbox's own id.
+    pub id: u64,
+}
+textual!(RowId, { "type": "string", "pattern": "^([0-9]+:)?[0-9]+$" });
+
+impl From<u64> for RowId {
+    fn from(id: u64) -> Self {
+        Self { generation: 0, id }
+    }
+}
+
+impl fmt::Display for RowId {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.generation {
+            0 => self.id.fmt(formatter),
+            generation => write!(formatter, "{generation}:{}", self.id),
+        }
+    }
+}
+
+impl FromStr for RowId {
+    type Err = ParseIntError;
+
+    fn from_str(text: &str) -> Result<Self, ParseIntError> {
+        let (generation, id) = text.split_once(':').unwrap_or(("0", text));
+        Ok(Self { generation: generation.parse()?, id: id.parse()? })
+    }
+}
+
+/// One message, not yet decoded.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Row {
+    /// Its place in the mailbox.
+    pub id: RowId,
+    /// The mailbox's checksum of the row, which tells it from a later row with the same id. Zero in a batch.
+    pub fingerprint: u32,
+    /// Whether `DATE_PROCESSED` was already set when the row was read.
+    pub marked: bool,
+    /// What the row holds.
+    pub payload: Payload,
+}
+
+impl Row {
+    /// An unmarked row of the first generation.
+    pub fn new(id: u64, payload: Payload) -> Self {
+        Self { id: id.into(), fingerprint: 0, marked: false, payload }
+    }
+}
+
+/// What a row holds.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Payload {
+    /// Text that its carrier has already turned into UTF-8, whatever its XML declaration says.
+    Text(Bytes),
+    /// A file's bytes, in the encoding that its byte order mark or declaration names.
+    Document(Bytes),
+    /// A message of this many bytes, which is past the limit and was not read.
+    Oversized(u64),
+    /// A row whose `STATUS` is this value, which says that it is not for us.
+    Withheld(Text),
+}
+
+impl Payload {
+    /// The message's bytes, if they were read.
+    pub fn bytes(&self) -> &[u8] {
+        match self {
+            Self::Text(bytes) | Self::Document(bytes) => bytes,
+            Self::Oversized(_) | Self::Withheld(_) => &[],
+        }
+    }
+}
+
+impl From<String> for Payload {
+    fn from(text: String) -> Self {
+        Self::Text(text.into())
+    }
+}

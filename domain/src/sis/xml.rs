@@ -1,0 +1,215 @@
+//! Reads a well-formed document into a [`Value`], knowing nothing of the catalogue.
+//!
+//! quick-xml checks tags and attributes. The rest of well-formedness, and the limits, are checked here.
+
+use std::borrow::Cow;
+use std::fmt::Display;
+
+use quick_xml::events::{BytesRef, BytesStart, Event};
+use quick_xml::{Reader, XmlVersion};
+
+use super::Value;
+use crate::Text;
+use crate::outcome::{ErrorClass, Failure};
+
+/// What a message may not exceed. One that does is `MALFORMED`.
+pub mod limits {
+    /// Levels of nesting.
+    pub const DEPTH: usize = 16;
+    /// Elements in a message.
+    pub const ELEMENTS: usize = 2_000_000;
+    /// Different attributes and children of one element.
+    pub const MEMBERS: usize = 256;
+    /// Bytes in a name, a `META` value or a key.
+    pub const NAME_BYTES: usize = 64;
+    /// Bytes in any other value.
+    pub const TEXT_BYTES: usize = 64 << 10;
+}
+
+/// An element whose end has not been read yet.
+struct Open<'a> {
+    name: Text,
+    members: Vec<(Text, Value)>,
+    has_children: bool,
+    text: Cow<'a, str>,
+}
+
+/// The children of the root, which must be `MSG`.
+pub(super) fn read(xml: &str) -> Result<Value, Failure> {
+    if let Some((offset, letter)) = first_forbidden(xml) {
+        return Err(malformed(
+            xml,
+            offset,
+            format_args!("the character U+{:04X} is not allowed in XML", letter as u32),
+        ));
+    }
+    let mut reader = Reader::from_str(xml);
+    let mut tree = Tree { open: Vec::with_capacity(6), root: None, elements: 0 };
+    loop {
+        let offset = reader.buffer_position() as usize;
+        let step = match reader.read_event() {
+            Ok(Event::Start(start)) => tree.start(&start),
+            Ok(Event::Empty(start)) => tree.start(&start).and_then(|()| tree.end()),
+            Ok(Event::End(_)) => tree.end(),
+            // Text between children means nothing, and is nearly always indentation.
+            Ok(Event::Text(_)) if tree.open.last().is_some_and(|open| open.has_children) => Ok(()),
+            Ok(Event::Text(text)) => tree.text(text.xml10_content()),
+            Ok(Event::CData(text)) => tree.text(text.xml10_content()),
+            Ok(Event::GeneralRef(reference)) => resolve(&reference).and_then(|text| tree.text(text)),
+            Ok(Event::DocType(_)) => Err("a DOCTYPE is not allowed".into()),
+            Ok(Event::Decl(_)) if tree.elements > 0 => Err("a second document begins".into()),
+            Ok(Event::Decl(_) | Event::Comment(_) | Event::PI(_)) => Ok(()),
+            Ok(Event::Eof) => match (tree.root.take(), tree.open.is_empty()) {
+                (Some(root), _) => return Ok(root),
+                (None, true) => Err("the message is empty".into()),
+                (None, false) => Err("the message ends too early".into()),
+            },
+            Err(error) => Err(format!("{:.150}", error.to_string())),
+        };
+        step.map_err(|problem| match tree.open.last() {
+            Some(open) => malformed(xml, offset, format_args!("in <{}>: {problem}", open.name)),
+            None => malformed(xml, offset, problem),
+        })?;
+    }
+}
+
+/// A failure that names the line and column of a byte offset.
+pub(super) fn malformed(xml: &str, offset: usize, problem: impl Display) -> Failure {
+    let before = &xml[..xml.floor_char_boundary(offset)];
+    let line = before.matches('\n').count() + 1;
+    let column = before.rsplit('\n').next().unwrap_or_default().chars().count() + 1;
+    Failure::new(ErrorClass::Malformed, format_args!("line {line}, column {column}: {problem}"))
+}
+
+fn is_forbidden(letter: char) -> bool {
+    matches!(letter, '\0'..='\u{8}' | '\u{b}' | '\u{c}' | '\u{e}'..='\u{1f}' | '\u{fffe}' | '\u{ffff}')
+}
+
+fn first_forbidden(text: &str) -> Option<(usize, char)> {
+    // A pass with no early exit, which the compiler vectorizes, clears nearly every message.
+    let suspect = |byte: u8| (byte < b' ') & (byte != b'\t') & (byte != b'\n') & (byte != b'\r') | (byte == 0xef);
+    let any_suspect = text.bytes().fold(false, |found, byte| found | suspect(byte));
+    any_suspect.then(|| text.char_indices().find(|(_, letter)| is_forbidden(*letter))).flatten()
+}
+
+fn resolve(reference: &BytesRef<'_>) -> Result<Cow<'static, str>, String> {
+    match reference.resolve_char_ref() {
+        Ok(Some(letter)) if !is_forbidden(letter) => Some(letter.to_string().into()),
+        Ok(None) => quick_xml::escape::resolve_xml_entity(reference).map(Cow::Borrowed),
+        _ => None,
+    }
+    .ok_or_else(|| format!("&{:.20}; is not a reference that XML allows", &**reference))
+}
+
+fn checked_name(name: &str) -> Result<Text, String> {
+    if name.len() > limits::NAME_BYTES {
+        return Err(format!("a name is longer than {} bytes", limits::NAME_BYTES));
+    }
+    let starts = |byte: u8| byte.is_ascii_alphabetic() || matches!(byte, b'_' | b':' | 0x80..);
+    let continues = |byte: u8| starts(byte) || matches!(byte, b'0'..=b'9' | b'-' | b'.');
+    if name.bytes().next().is_some_and(starts) && name.bytes().all(continues) {
+        Ok(name.into())
+    } else {
+        Err(format!("{name:?} is not a name that XML allows"))
+    }
+}
+
+fn checked_text(text: &str) -> Result<Value, String> {
+    match Value::from(text) {
+        Value::Text(text) if text.len() > limits::TEXT_BYTES => {
+            Err(format!("a value is longer than {} bytes", limits::TEXT_BYTES))
+        }
+        value => Ok(value),
+    }
+}
+
+struct Tree<'a> {
+    open: Vec<Open<'a>>,
+    root: Option<Value>,
+    elements: usize,
+}
+
+impl<'a> Tree<'a> {
+    fn start(&mut self, start: &BytesStart<'_>) -> Result<(), String> {
+        let name = checked_name(start.name().0)?;
+        self.elements += 1;
+        match self.open.last_mut() {
+            Some(parent) => parent.has_children = true,
+            None if self.root.is_some() => return Err(format!("<{name}> follows the end of <MSG>")),
+            None if name != "MSG" => return Err(format!("the root is <{name}>, not <MSG>")),
+            None => {}
+        }
+        if self.open.len() == limits::DEPTH {
+            return Err(format!("elements are nested more than {} deep", limits::DEPTH));
+        }
+        if self.elements > limits::ELEMENTS {
+            return Err(format!("there are more than {} elements", limits::ELEMENTS));
+        }
+        let members = if start.attributes_raw().is_empty() { Vec::new() } else { attributes(start)? };
+        self.open.push(Open { name, members, has_children: false, text: Cow::Borrowed("") });
+        Ok(())
+    }
+
+    fn text(&mut self, text: Cow<'a, str>) -> Result<(), String> {
+        match self.open.last_mut() {
+            Some(open) if open.text.is_empty() => open.text = text,
+            Some(open) => open.text.to_mut().push_str(&text),
+            None if text.trim_ascii().is_empty() => {}
+            None => return Err("there is text outside <MSG>".into()),
+        }
+        Ok(())
+    }
+
+    fn end(&mut self) -> Result<(), String> {
+        let Open { name, mut members, has_children, text } = self.open.pop().ok_or("an end tag has no start")?;
+        let value = if has_children {
+            Value::Members(members)
+        } else if members.is_empty() {
+            checked_text(&text)?
+        } else {
+            add(&mut members, "text".into(), checked_text(&text)?)?;
+            Value::Members(members)
+        };
+        match self.open.last_mut() {
+            Some(parent) => add(&mut parent.members, name, value)?,
+            None => self.root = Some(value),
+        }
+        Ok(())
+    }
+}
+
+/// An element's attributes, by name, since their order means nothing. Those of XML itself are left out.
+fn attributes(start: &BytesStart<'_>) -> Result<Vec<(Text, Value)>, String> {
+    let mut members = Vec::new();
+    for (count, attribute) in start.attributes().enumerate() {
+        if count == limits::MEMBERS {
+            return Err(format!("an element has more than {count} attributes"));
+        }
+        let attribute = attribute.map_err(|error| error.to_string())?;
+        let name = attribute.key.0;
+        if name == "xmlns" || name.contains(':') {
+            continue;
+        }
+        let text = attribute.normalized_value(XmlVersion::Implicit1_0).map_err(|error| error.to_string())?;
+        if attribute.value.contains('<') || first_forbidden(&text).is_some() {
+            return Err(format!("the attribute {name:.64} holds a character that XML does not allow there"));
+        }
+        members.push((checked_name(name)?, checked_text(&text)?));
+    }
+    members.sort_by(|one: &(Text, Value), other| one.0.cmp(&other.0));
+    Ok(members)
+}
+
+/// Adds a member. One whose name is taken makes a list with the earlier ones.
+fn add(members: &mut Vec<(Text, Value)>, name: Text, value: Value) -> Result<(), String> {
+    if let Some((_, earlier)) = members.iter_mut().rfind(|member| member.0 == name) {
+        let mut entries = std::mem::take(earlier).into_entries();
+        entries.push(value);
+        *earlier = Value::List(entries);
+    } else if members.len() < limits::MEMBERS {
+        members.push((name, value));
+    } else {
+        return Err(format!("an element has more than {} different children", limits::MEMBERS));
+    }
+    Ok(())
+}

@@ -1,0 +1,58 @@
+//! Where records and flights go. Each kind of target is one folder.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use anyhow::Result;
+use msgx_domain::flight::{Flight, FlightId};
+use msgx_domain::record::Record;
+
+/// A destination for the records of one target.
+pub trait Sink: Send {
+    /// Sends records in order, and returns once all are durable there. Every call ends within a timeout.
+    ///
+    /// No record may become visible before all earlier ones have, whatever fails and however it is resent.
+    fn send(&mut self, records: &[Record]) -> Result<(), Refusal>;
+}
+
+/// Why a send stopped early.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Refusal {
+    /// How many of the first records were acknowledged.
+    pub acknowledged: usize,
+    /// True if the target will not take the next record, and false if the target is unavailable.
+    pub rejected: bool,
+    /// What it said.
+    pub error: String,
+}
+
+impl Refusal {
+    /// The target is unavailable, and acknowledged nothing.
+    pub fn unavailable(error: impl Into<anyhow::Error>) -> Self {
+        Self { acknowledged: 0, rejected: false, error: format!("{:#}", error.into()) }
+    }
+}
+
+/// Flights to write, and with `None`, to remove.
+pub type FlightChanges = BTreeMap<FlightId, Option<Arc<Flight>>>;
+
+/// A copy of the live flights that readers query.
+pub trait Projection: Send {
+    /// The highest leader term that has written it, or 0.
+    fn term(&mut self) -> Result<u64>;
+
+    /// Applies changes so that a reader sees all or none. With `whole`, they replace all that it holds.
+    /// With no changes it only checks that the copy is still ours.
+    fn write(&mut self, term: u64, changes: &FlightChanges, whole: bool) -> Result<Written>;
+}
+
+/// How a write to the projection ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Written {
+    /// It is applied.
+    Done,
+    /// Nothing is applied: the copy was flushed, replaced or rolled back since our last write, and needs a whole one.
+    Stale,
+    /// Nothing is applied: a leader with this higher term has written.
+    Fenced(u64),
+}
