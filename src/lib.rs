@@ -1,4 +1,5 @@
 //! The shell around the dataflow: commands, settings, servers and the threads that talk to them.
 
+pub mod files;
 pub mod mailbox;
 pub mod targets;

@@ -1,0 +1,145 @@
+//! What the first pass learns about each row, whatever the format of its file.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, bail, ensure};
+use msgx_domain::row::Payload;
+use msgx_domain::rules::Rules;
+use msgx_domain::time::Micros;
+
+use super::clock::{self, NO_READING};
+use super::dates;
+use super::source::Source;
+
+/// A row's id, time and place.
+pub(super) struct Entry {
+    pub id: u64,
+    pub reading: Micros,
+    pub offset: u64,
+    pub length: u32,
+    pub source: u32,
+}
+
+impl Entry {
+    pub fn place(&self, sources: &[Source]) -> String {
+        sources[self.source as usize].place(Some(self.offset))
+    }
+}
+
+/// A column of a table, or a key of a JSON line.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Column {
+    Id,
+    Received,
+    Xml,
+    Status,
+}
+
+impl Column {
+    /// Reads a name in any case, with or without the table's prefix, quotes and separators.
+    pub fn named(name: &[u8]) -> Option<Self> {
+        match name {
+            b"id" => return Some(Self::Id),
+            b"received" => return Some(Self::Received),
+            b"xml" => return Some(Self::Xml),
+            _ => {}
+        }
+        let letters: Vec<u8> =
+            name.iter().filter(|byte| byte.is_ascii_alphanumeric()).map(u8::to_ascii_uppercase).collect();
+        match letters.strip_prefix(b"CMINMSGS").unwrap_or(&letters) {
+            b"ID" => Some(Self::Id),
+            b"DATERECEIVED" | b"RECEIVED" => Some(Self::Received),
+            b"CLOBMSG" | b"XML" => Some(Self::Xml),
+            b"STATUS" => Some(Self::Status),
+            _ => None,
+        }
+    }
+}
+
+/// A row as a reader found it. A value that the row lacks is empty.
+#[derive(Default)]
+pub(super) struct Found<'a> {
+    /// How many bytes of the file it takes.
+    pub length: u64,
+    pub id: &'a [u8],
+    pub received: &'a [u8],
+    pub status: &'a [u8],
+    /// The message's size, if it is past the limit.
+    pub oversized: Option<u64>,
+}
+
+/// The rows found so far.
+pub(super) struct Index<'a> {
+    pub rules: &'a Rules,
+    processed_value: &'a str,
+    /// The number of the source that is being read.
+    pub source: u32,
+    /// Where the row that is being read begins, so that any error can name its line.
+    pub offset: Option<u64>,
+    entries: Vec<Entry>,
+    unread: BTreeMap<u64, Payload>,
+}
+
+impl<'a> Index<'a> {
+    pub fn new(rules: &'a Rules, processed_value: &'a str) -> Self {
+        Self { rules, processed_value, source: 0, offset: None, entries: Vec::new(), unread: BTreeMap::new() }
+    }
+
+    /// Notes the row at the current offset. `message` is called only if the row's time depends on its `DTTM`.
+    pub fn add(&mut self, found: Found<'_>, message: impl FnOnce() -> Result<Payload>) -> Result<()> {
+        let id = match given(found.id) {
+            Some(text) => parse_id(text)?,
+            None => self.entries.last().map_or(1, |previous| previous.id + 1),
+        };
+        let sent = || message().map(|payload| clock::sent_at(&payload, self.rules));
+        let reading = match given(found.received).filter(|text| !dates::is_zero(text)) {
+            Some(text) => Some(dates::instant(text, &self.rules.calendar, sent)?),
+            None => sent()?,
+        };
+        let is_ours = |status: &&[u8]| {
+            ["VALID", self.processed_value].iter().any(|ours| status.eq_ignore_ascii_case(ours.as_bytes()))
+        };
+        let withheld = given(found.status).filter(|status| !is_ours(status));
+        let withheld =
+            withheld.map(|status| Payload::Withheld(format!("{:.64}", String::from_utf8_lossy(status)).into()));
+        let length = match withheld.or(found.oversized.map(Payload::Oversized)) {
+            Some(payload) => {
+                self.unread.insert(id, payload);
+                0
+            }
+            None => found.length.try_into().context("the row takes more than 4 GiB")?,
+        };
+        let (reading, offset) = (reading.map_or(NO_READING, Micros::from), self.offset.unwrap_or_default());
+        self.entries.push(Entry { id, reading, offset, length, source: self.source });
+        Ok(())
+    }
+
+    /// The entries in id order, and the payloads that need no reading.
+    pub fn sorted(mut self, sources: &[Source]) -> Result<(Vec<Entry>, BTreeMap<u64, Payload>)> {
+        self.entries.sort_unstable_by_key(|entry| (entry.id, entry.source, entry.offset));
+        if let Some([one, other]) = self.entries.array_windows().find(|[one, other]| one.id == other.id) {
+            let (id, first, second) = (one.id, one.place(sources), other.place(sources));
+            bail!("id {id} is at {first} and again at {second}; remove one of the rows or give it another id");
+        }
+        Ok((self.entries, self.unread))
+    }
+}
+
+/// A value without its padding, unless it is one of the spellings of nothing.
+pub(super) fn given(value: &[u8]) -> Option<&[u8]> {
+    let value = value.trim_ascii();
+    let nothing = ["", "NULL", "(NULL)", "<NULL>", "[NULL]", "\\N"];
+    (!nothing.iter().any(|spelling| value.eq_ignore_ascii_case(spelling.as_bytes()))).then_some(value)
+}
+
+fn parse_id(text: &[u8]) -> Result<u64> {
+    // Data frames write `7.0` when another row of the column has no id.
+    let digits = text.strip_suffix(b".0").unwrap_or(text);
+    let id = str::from_utf8(digits).ok().and_then(|digits| digits.parse::<i64>().ok()).unwrap_or(-1);
+    ensure!(
+        id >= 0,
+        "the id is \"{:.40}\"; write it as a whole number in plain digits, below 2^63",
+        String::from_utf8_lossy(text)
+    );
+    Ok(id.unsigned_abs())
+}
