@@ -1,0 +1,43 @@
+-- The AODB's mailbox tables, for an empty MySQL or MariaDB database:
+--
+--   mariadb aodb < examples/mailbox.sql
+--
+-- At an airport these tables exist already and belong to the AODB. msgx never creates or alters them.
+
+-- From the AODB: one XML message a row. A row is marked once CMINMSGS_DATE_PROCESSED is set.
+CREATE TABLE CMINMSGS (
+    CMINMSGS_ID                  BIGINT     NOT NULL AUTO_INCREMENT,
+    CMINMSGS_CLOB_MSG            MEDIUMTEXT NOT NULL,
+    CMINMSGS_DATE_RECEIVED       DATETIME,
+    CMINMSGS_DATE_PROCESSED      DATETIME,
+    CMINMSGS_STATUS              VARCHAR(20),
+    CMINMSGS_SUBSYSTEM_NAME      VARCHAR(4),
+    CMINMSGS_SUBSYSTEM_SEQUENCE  MEDIUMINT,
+    CMINMSGS_SUBSYSTEM_DATE_SENT DATETIME,
+    CMINMSGS_SUBSYSTEM_TYPE      VARCHAR(4),
+    CMINMSGS_SUBSYSTEM_SUBTYPE   VARCHAR(4),
+    PRIMARY KEY (CMINMSGS_ID)
+) ENGINE = InnoDB DEFAULT CHARSET = utf8mb4;
+
+-- Where the ARCHIVE job moves old marked rows, with their ids. That its columns are the same is an assumption.
+CREATE TABLE CMINMSGS_HST LIKE CMINMSGS;
+
+-- To the AODB: requests for schedule and reference data.
+CREATE TABLE COUTMSGS (
+    COUTMSGS_ID               BIGINT      NOT NULL AUTO_INCREMENT,
+    COUTMSGS_CLOB_MSG         MEDIUMTEXT,
+    COUTMSGS_DATE_INSERTED    DATETIME    NOT NULL,
+    COUTMSGS_DATE_SENT        DATETIME,
+    ROUTINGID                 VARCHAR(23) NOT NULL,
+    COUTMSGS_TRUEFALS_GROUP   TINYINT     NOT NULL DEFAULT 0,
+    COUTMSGS_NO_MESSAGES      TINYINT,
+    COUTMSGS_GROUP_ORDER      TINYINT,
+    COUTMSGS_GROUP_ID         SMALLINT,
+    COUTMSGS_FINAL_GROUP_IND  TINYINT     NOT NULL DEFAULT 0,
+    COUTMSGS_ACK_REQD         TINYINT     NOT NULL DEFAULT 0,
+    COUTMSGS_ACK_RESEND_TIMES TINYINT     NOT NULL DEFAULT 0,
+    COUTMSGS_ACK_DATE_RECV    DATETIME,
+    COUTMSGS_ENCRYPT          TINYINT     NOT NULL DEFAULT 0,
+    COUTMSGS_ERROR            TINYINT     NOT NULL DEFAULT 0,
+    PRIMARY KEY (COUTMSGS_ID)
+) ENGINE = InnoDB DEFAULT CHARSET = utf8mb4;

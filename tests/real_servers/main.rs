@@ -1,0 +1,3 @@
+//! Tests against real servers. `tests/services` runs them, and `tests/install-servers` installs the servers.
+
+mod mailbox_schema;
