@@ -1,0 +1,61 @@
+//! The comparisons, and the targets that each is held to.
+
+mod batch;
+mod drain;
+mod footprint;
+mod latency;
+mod other_ways_in;
+
+use anyhow::Result;
+use clap::ValueEnum;
+
+use crate::bench::Bench;
+use crate::figure::Figure;
+
+/// What can be measured.
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub enum Comparison {
+    /// 1,000,000 messages from a file, and their replay, against a bare XML scan and Flink
+    Batch,
+    /// 500,000 messages from MariaDB through PostgreSQL to Kafka, against row-at-a-time and read-and-mark
+    Drain,
+    /// The same drain with and without Redis
+    Redis,
+    /// The same drain without marks, against Debezium
+    Shadow,
+    /// Insert to Kafka consumer at 1,000 messages a second, against a 1 s poll and Debezium
+    Latency,
+    /// A batch of one day, of ten times the flights, and of ten days
+    Scaling,
+    /// Peak memory of a drain of 1,000,000 messages about one day's flights, and of a tenth of them
+    Memory,
+    /// Peak memory over a backlog of 2,000,000 messages with Kafka away
+    Outage,
+    /// With a week stored: bytes a message, time to restart, and idle processor use
+    Week,
+    /// A download of 10,000 flights, from its insert to its last record
+    Download,
+    /// A batch of 100,000 messages from JSON lines, CSV and a folder
+    Inputs,
+    /// 10,000 messages posted over HTTP to a job with no servers
+    Embedded,
+}
+
+impl Comparison {
+    pub fn run(self, bench: &Bench) -> Result<Vec<Figure>> {
+        match self {
+            Self::Batch => batch::against_rivals(bench),
+            Self::Drain => drain::against_references(bench),
+            Self::Redis => drain::with_redis(bench),
+            Self::Shadow => drain::in_shadow(bench),
+            Self::Latency => latency::at_steady_rate(bench),
+            Self::Scaling => batch::scaling(bench),
+            Self::Memory => footprint::by_backlog(bench),
+            Self::Outage => footprint::with_kafka_away(bench),
+            Self::Week => footprint::with_a_week_stored(bench),
+            Self::Download => latency::of_a_download(bench),
+            Self::Inputs => other_ways_in::file_formats(bench),
+            Self::Embedded => other_ways_in::posts(bench),
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! The messages that every contender of a comparison is given.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use tempfile::TempDir;
+
+use crate::msgx::Msgx;
+use crate::options::Options;
+
+/// How much to generate.
+#[derive(Clone, Copy)]
+pub enum Size {
+    /// This many messages, over as many days as that takes.
+    Messages(u64),
+    /// This many messages, all about one day's flights.
+    SameFlights(u64),
+    /// Every message of these days.
+    Days { days: u64, flights: u64 },
+}
+
+/// A line of a feed.
+#[derive(Deserialize)]
+pub struct Row {
+    pub id: u64,
+    pub received: String,
+    pub xml: String,
+}
+
+/// A temporary JSON lines file.
+pub struct Feed {
+    pub path: PathBuf,
+    pub messages: u64,
+    _folder: TempDir,
+}
+
+impl Feed {
+    /// A synthetic feed, from `msgx generate`.
+    pub fn generate(msgx: &Msgx, options: &Options, size: Size) -> Result<Self> {
+        let size = match size {
+            Size::Messages(count) => format!("--messages {count} --flights {}", options.flights),
+            Size::SameFlights(count) => format!("--messages {count} --flights {} --same-flights", options.flights),
+            Size::Days { days, flights } => format!("--days {days} --flights {flights}"),
+        };
+        Self::written_by(|path| msgx.generate(&format!("--seed {} {size}", options.seed), path))
+    }
+
+    /// The first rows of an existing feed.
+    pub fn head_of(source: &Path, count: u64) -> Result<Self> {
+        Self::written_by(|path| write_lines(path, lines(source)?.take(count as usize)))
+    }
+
+    /// The rows, read as they are needed.
+    pub fn rows(&self) -> Result<impl Iterator<Item = Result<Row>>> {
+        json_lines(&self.path)
+    }
+
+    /// The text of every message.
+    pub fn texts(&self) -> Result<Vec<String>> {
+        self.rows()?.map(|row| Ok(row?.xml)).collect()
+    }
+
+    fn written_by(write: impl FnOnce(&Path) -> Result<()>) -> Result<Self> {
+        let folder = TempDir::with_prefix("msgx-feed-")?;
+        let path = folder.path().join("feed.jsonl");
+        write(&path)?;
+        let mut messages = 0;
+        for row in json_lines::<Row>(&path)? {
+            messages += 1;
+            // The checks compare a batch's ids with those that an empty mailbox hands out.
+            ensure!(row?.id == messages, "line {messages} of the feed has another id");
+        }
+        Ok(Self { path, messages, _folder: folder })
+    }
+}
+
+/// The lines of a file.
+pub fn lines(path: &Path) -> Result<impl Iterator<Item = Result<String>> + use<>> {
+    let file = File::open(path).with_context(|| format!("opening {}", path.display()))?;
+    Ok(BufReader::new(file).lines().map(|line| Ok(line?)))
+}
+
+/// The values of a JSON lines file.
+pub fn json_lines<T: DeserializeOwned>(path: &Path) -> Result<impl Iterator<Item = Result<T>> + use<T>> {
+    Ok(lines(path)?.map(|line| Ok(serde_json::from_str(&line?)?)))
+}
+
+/// Writes a new file of lines.
+pub fn write_lines(path: &Path, lines: impl Iterator<Item = Result<String>>) -> Result<()> {
+    let mut file = BufWriter::new(File::create(path)?);
+    for line in lines {
+        writeln!(file, "{}", line?)?;
+    }
+    Ok(file.flush()?)
+}
