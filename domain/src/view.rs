@@ -29,9 +29,10 @@ pub struct Movement {
     pub direction: Direction,
     /// The flight that its `TAID` names.
     pub partner: Option<FlightId>,
-    /// Its registration and scheduled time in seconds, if an aircraft really moves: not for a code-share or a
-    /// cancelled flight.
-    pub aircraft: Option<(Text, i64)>,
+    /// Its `RENO`.
+    pub registration: Option<Text>,
+    /// Its scheduled time in seconds, if an aircraft really moves: not for a code-share or a cancelled flight.
+    pub moves_at: Option<i64>,
 }
 
 /// A flight's hold on an exclusive resource for a half-open window.

@@ -116,9 +116,9 @@ impl Flight {
         let Some(direction) = self.direction().filter(|_| self.is_live()) else { return Vec::new() };
         let (flight, master) = (self.id, self.reference("MAID").unwrap_or(self.id));
         let cancelled = self.get("CNCL").is_some();
-        let moves = !cancelled && master == flight;
-        let aircraft = self.text("RENO").filter(|_| moves).map(Text::from).zip(self.text("SODT").and_then(seconds));
-        let movement = Movement { flight, master, direction, partner: self.reference("TAID"), aircraft };
+        let moves_at = self.text("SODT").filter(|_| !cancelled && master == flight).and_then(seconds);
+        let (partner, registration) = (self.reference("TAID"), self.text("RENO").map(Text::from));
+        let movement = Movement { flight, master, direction, partner, registration, moves_at };
         let claims =
             self.allocations(|kind, _| !cancelled && exclusive.contains(&kind)).into_iter().filter_map(|held| {
                 let (start, end) = (seconds(held.window.start_at?)?, seconds(held.window.end_at?)?);

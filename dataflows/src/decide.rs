@@ -1,0 +1,44 @@
+//! `decide`: the single writer. The order is total, so this is one thread, and it never reads a view.
+
+use msgx_domain::decide::{Decider, Effects, Ordered};
+use msgx_domain::snapshot::Snapshot;
+use msgx_domain::time::{Micros, Stamp};
+
+use crate::engine::Desk;
+use crate::timed::{self, Machine, Shared};
+use crate::{Batch, Flow};
+
+pub(crate) trait Decide<'scope> {
+    fn decide(self, home: Option<&Snapshot>, desk: &Desk) -> Flow<'scope, Shared<Effects>>;
+}
+
+impl<'scope> Decide<'scope> for Flow<'scope, Batch<Ordered>> {
+    fn decide(self, home: Option<&Snapshot>, desk: &Desk) -> Flow<'scope, Shared<Effects>> {
+        timed::run::<Decider>(self, "Decide", home, desk)
+    }
+}
+
+impl Machine for Decider {
+    type Input = Ordered;
+    type Output = Effects;
+
+    fn resume(snapshot: &Snapshot, desk: &Desk) -> Self {
+        Decider::new(snapshot.clone(), desk.with_steps)
+    }
+
+    fn on_input(&mut self, stamp: Stamp, ordered: Ordered) {
+        self.admit(stamp.at, ordered);
+    }
+
+    fn deadline(&self) -> Option<Micros> {
+        Decider::deadline(self)
+    }
+
+    fn on_timer(&mut self, at: Micros) {
+        self.wake(at);
+    }
+
+    fn take_output(&mut self) -> Effects {
+        self.take_effects()
+    }
+}

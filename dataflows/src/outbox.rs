@@ -1,0 +1,44 @@
+//! `outbox`: puts records in their final order, and numbers them for each target.
+
+use msgx_domain::change::Change;
+use msgx_domain::record::{Head, PerTarget, Record, Target};
+use msgx_domain::snapshot::Snapshot;
+use msgx_domain::time::Stamp;
+
+use crate::engine::Desk;
+use crate::timed::{self, Machine, Parts};
+use crate::{Batch, Flow};
+
+pub(crate) trait Outbox<'scope> {
+    fn outbox(self, home: Option<&Snapshot>, desk: &Desk) -> Flow<'scope, Batch<Change>>;
+}
+
+impl<'scope> Outbox<'scope> for Flow<'scope, Batch<(Target, Record)>> {
+    fn outbox(self, home: Option<&Snapshot>, desk: &Desk) -> Flow<'scope, Batch<Change>> {
+        timed::run::<Numbering>(self, "Outbox", home, desk).part(|changes| changes)
+    }
+}
+
+struct Numbering {
+    heads: PerTarget<Head>,
+    changes: Batch<Change>,
+}
+
+impl Machine for Numbering {
+    type Input = (Target, Record);
+    type Output = Batch<Change>;
+
+    fn resume(snapshot: &Snapshot, _: &Desk) -> Self {
+        Self { heads: Target::ALL.map(|target| snapshot.state.head(target)), changes: Vec::new() }
+    }
+
+    fn on_input(&mut self, stamp: Stamp, (target, record): (Target, Record)) {
+        let head = &mut self.heads[target as usize];
+        *head = head.after(&record);
+        self.changes.push((stamp, Change::Record(target, record, *head)));
+    }
+
+    fn take_output(&mut self) -> Batch<Change> {
+        std::mem::take(&mut self.changes)
+    }
+}
