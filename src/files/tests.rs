@@ -1,5 +1,6 @@
 use std::fs;
 
+use msgx_domain::sis::{Decoded, decode};
 use serde_json::json;
 use tempfile::TempDir;
 
@@ -187,4 +188,16 @@ fn broken_json_inside_a_message_is_reported_with_its_line() {
     let folder = saved(&[("a.jsonl", "\n{\"id\":1,\"received\":\"2026-04-13\",\"xml\":\"<MSG a=\"1\"/>\"}")]);
     let error = opened(&folder, "a.jsonl").unwrap().next().unwrap().unwrap_err();
     assert!(format!("{error:#}").contains("a.jsonl, line 2: expected `,` or `}`"), "{error:#}");
+}
+
+#[test]
+fn the_three_forms_of_the_shipped_example_read_alike() {
+    let rules = Rules::default();
+    let [folder, csv, jsonl] = ["morning", "morning.csv", "morning.jsonl"].map(|name| {
+        let rows = open(&[[env!("CARGO_MANIFEST_DIR"), "examples", name].iter().collect()], &rules, "").unwrap();
+        listed(rows).into_iter().map(|(id, at, payload)| (id, at, decode(&payload, &rules))).collect::<Vec<_>>()
+    });
+    assert_eq!(folder.iter().filter(|row| matches!(row.2, Decoded::Message(_))).count(), 12);
+    assert_eq!(folder, csv);
+    assert_eq!(folder, jsonl);
 }

@@ -1,0 +1,79 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<!-- Synthetic. CA1501 turns round as CA1502 on stand 012. MU5102 follows it there at 09:00. -->
+<MSG>
+  <META>
+    <SNDR>AODB</SNDR>
+    <SEQN>2</SEQN>
+    <DTTM>20260413050100</DTTM>
+    <TYPE>SCHD</TYPE>
+    <STYP>DNLD</STYP>
+  </META>
+  <SCHD>
+    <RECS>3</RECS>
+    <FLTR>
+      <FLID>101</FLID>
+      <ALCD>CA</ALCD>
+      <FLNO>CA1501</FLNO>
+      <MVIN>A</MVIN>
+      <SODT>13APR260730</SODT>
+      <FLTY>W</FLTY>
+      <FLIN>D</FLIN>
+      <ACFT>320</ACFT>
+      <RENO>B-1001</RENO>
+      <TRML>T2</TRML>
+      <STND>012</STND>
+      <TAOP>CA</TAOP>
+      <TAFL>CA1502</TAFL>
+      <TAID>102</TAID>
+      <PSDT PSNO="1">
+        <PSST>012</PSST>
+        <STST>13APR260730</STST>
+        <STET>13APR260840</STET>
+      </PSDT>
+    </FLTR>
+    <FLTR>
+      <FLID>102</FLID>
+      <ALCD>CA</ALCD>
+      <FLNO>CA1502</FLNO>
+      <MVIN>D</MVIN>
+      <SODT>13APR260840</SODT>
+      <FLTY>W</FLTY>
+      <FLIN>D</FLIN>
+      <ACFT>320</ACFT>
+      <RENO>B-1001</RENO>
+      <TRML>T2</TRML>
+      <STND>012</STND>
+      <TAOP>CA</TAOP>
+      <TAFL>CA1501</TAFL>
+      <TAID>101</TAID>
+      <PSDT PSNO="1">
+        <PSST>012</PSST>
+        <STST>13APR260730</STST>
+        <STET>13APR260840</STET>
+      </PSDT>
+      <GTDT GTNO="1">
+        <GATE>G12</GATE>
+        <PGOT>13APR260755</PGOT>
+        <PGCT>13APR260835</PGCT>
+      </GTDT>
+    </FLTR>
+    <FLTR>
+      <FLID>103</FLID>
+      <ALCD>MU</ALCD>
+      <FLNO>MU5102</FLNO>
+      <MVIN>A</MVIN>
+      <SODT>13APR260900</SODT>
+      <FLTY>W</FLTY>
+      <FLIN>D</FLIN>
+      <ACFT>738</ACFT>
+      <RENO>B-1002</RENO>
+      <TRML>T2</TRML>
+      <STND>012</STND>
+      <PSDT PSNO="1">
+        <PSST>012</PSST>
+        <STST>13APR260900</STST>
+        <STET>13APR261030</STET>
+      </PSDT>
+    </FLTR>
+  </SCHD>
+</MSG>
