@@ -2,6 +2,7 @@
 
 pub mod config;
 pub mod files;
+pub mod folder;
 pub mod generate;
 pub mod mailbox;
 pub mod targets;

@@ -3,12 +3,37 @@
 //! An adapter only talks to its server. What a missing id or a changed checksum means is decided in
 //! the runtime, so that the simulator runs the same logic.
 
+mod found;
+mod history;
+mod mysql;
+mod sqlite;
+
 use std::time::Duration;
 
 use anyhow::Result;
 use msgx_domain::intake::IdSet;
 use msgx_domain::record::Mark;
 use msgx_domain::row::Row;
+
+use crate::config::Settings;
+
+/// One connection to the mailbox that the settings name. Nothing is opened until its first call.
+pub fn open(settings: &Settings) -> Box<dyn Mailbox> {
+    if settings.mailbox.shared_mysql.enabled {
+        Box::new(mysql::SharedMailbox::new(settings))
+    } else {
+        Box::new(sqlite::EmbeddedMailbox::new(settings))
+    }
+}
+
+/// Which mailbox that is, with no password.
+pub fn describe(settings: &Settings) -> String {
+    let shared = &settings.mailbox.shared_mysql;
+    match &shared.url {
+        Some(url) if shared.enabled => url.to_string(),
+        _ => format!("embedded, {}", sqlite::path(settings).display()),
+    }
+}
 
 /// Bounds one read. It returns at least one row if there is any, however large.
 #[derive(Clone, Copy, Debug)]

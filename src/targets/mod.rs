@@ -1,17 +1,44 @@
 //! Where records and flights go. Each kind of target is one folder.
 
+mod file;
+mod kafka;
+
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::Result;
 use msgx_domain::flight::{Flight, FlightId};
-use msgx_domain::record::Record;
+use msgx_domain::record::{Record, Target};
+
+use crate::config::Settings;
+
+/// The Kafka topic of a target, or with no brokers set, its file. Nothing is connected or created until the first send.
+pub fn open_topic(settings: &Settings, target: Target) -> Box<dyn Sink> {
+    match &settings.kafka.bootstrap.servers {
+        Some(servers) => Box::new(kafka::Topic::new(settings, servers, target)),
+        None => Box::new(file::TopicFile::new(settings, target)),
+    }
+}
+
+/// Where topics and the projection go, with no password.
+pub fn describe(settings: &Settings) -> String {
+    let topics = match (&settings.kafka.bootstrap.servers, settings.kafka.topic_prefix.as_str()) {
+        (Some(servers), "") => format!("Kafka at {servers}"),
+        (Some(servers), prefix) => format!("Kafka at {servers}, topics {prefix}*"),
+        (None, _) => format!("files in {}", file::folder(settings).display()),
+    };
+    match &settings.redis.uri {
+        Some(uri) => format!("{topics}; Redis at {uri}, key {}", settings.redis.key),
+        None => topics,
+    }
+}
 
 /// A destination for the records of one target.
 pub trait Sink: Send {
     /// Sends records in order, and returns once all are durable there. Every call ends within a timeout.
     ///
-    /// No record may become visible before all earlier ones have, whatever fails and however it is resent.
+    /// No record may become visible before all earlier ones of its partition have, whatever fails and however it is
+    /// resent. A send of no records only checks that the target is there.
     fn send(&mut self, records: &[Record]) -> Result<(), Refusal>;
 }
 
