@@ -7,6 +7,7 @@ use compact_str::ToCompactString;
 
 use super::publish::{Edit, Origin};
 use super::{Ledger, Shown};
+use crate::alert::Concern;
 use crate::change::{Change, Download};
 use crate::events::Removal;
 use crate::flight::{Facts, Flight, FlightId};
@@ -58,6 +59,10 @@ impl Ledger {
             Some(_) => self.complete_request("SCHD"),
             None => records.iter().try_for_each(|record| self.check_day(record))?,
         }
+        if header.kind.subtype == "RESP" {
+            // An answer that comes after its request has timed out still shows that the AODB answers.
+            self.clear(&Concern::Request("SCHD".into()));
+        }
         let download = main_day(&records).filter(|_| header.kind.subtype == "DNLD" || asked.is_some());
         let (mut edits, listed) = (Edits::default(), records.len() as u64);
         for record in records {
@@ -106,15 +111,15 @@ impl Ledger {
                 edits.of(*id, self).after.set_deleted(true, row);
             }
         }
-        match self.state.downloads.get(&day) {
-            // This download is late: the day's newer one would have deleted what only this one lists.
-            Some(&newer) if newer > row => {
-                let outdated =
-                    edits.list.iter_mut().filter(|edit| edit.after.day == Some(day) && edit.after.is_omitted_by(newer));
-                outdated.for_each(|edit| edit.after.set_deleted(true, newer));
+        // If this download is late, a newer one for a flight's day would have deleted what only this one lists.
+        for Edit { after: flight, .. } in &mut edits.list {
+            let newer = flight.day.and_then(|day| self.state.downloads.get(&day)).filter(|newer| **newer > row);
+            if let Some(&newer) = newer.filter(|newer| flight.is_omitted_by(**newer)) {
+                flight.set_deleted(true, newer);
             }
-            _ if asked.is_none() => self.put(Entry::Download(day, Some(row))),
-            _ => {}
+        }
+        if asked.is_none() && self.state.downloads.get(&day).is_none_or(|last| *last < row) {
+            self.put(Entry::Download(day, Some(row)));
         }
         deleted
     }

@@ -57,9 +57,13 @@ impl Ledger {
     pub(super) fn publish(&mut self, edits: Vec<Edit>, origin: &Origin<'_>) {
         let applied: Vec<_> = edits.into_iter().map(|edit| self.store(edit)).collect();
         for flight in applied {
-            let published = flight.after.version != flight.before.version;
+            let changed = flight.after.version != flight.before.version;
+            // To a reader of `schd`, a swept flight would look like one that the AODB deleted.
+            let published = changed && !matches!(origin, Origin::Decision(_, Removal::Archived));
             if published {
                 self.show(Shown::Flight(flight.after.clone()));
+            }
+            if changed {
                 self.tell_allocations(&flight);
                 self.update_views(&flight);
             }

@@ -169,12 +169,7 @@ impl Reading<'_> {
     fn updates(&mut self, subtype: &str, shape: Shape, xml: &str) -> Result<Content, Failure> {
         self.normalizer.flight_data(&mut self.body);
         if let Some((name, text)) = &self.normalizer.unreadable {
-            let offset = xml.find(text.as_str()).unwrap_or_default();
-            return Err(xml::malformed(
-                xml,
-                offset,
-                format_args!("{name} is \"{text:.40}\", not a time like 13APR261522"),
-            ));
+            return Err(xml::unreadable(xml, name, text, "a time like 13APR261522"));
         }
         let elements =
             self.body.get_mut("FLOP").map(take).ok_or_else(|| protocol("<MSG> has no <FLOP>"))?.into_entries();
@@ -186,7 +181,7 @@ impl Reading<'_> {
         for element in elements {
             *self.flop() = element;
             self.publish(&["FLOP"])?;
-            updates.push(update(take(self.flop()), subtype, shape)?);
+            updates.push(update(take(self.flop()), subtype, shape, xml)?);
         }
         Ok(Content::Updates(updates))
     }
@@ -254,9 +249,9 @@ impl Reading<'_> {
     }
 }
 
-fn update(mut element: Value, subtype: &str, shape: Shape) -> Result<Update, Failure> {
+fn update(mut element: Value, subtype: &str, shape: Shape, xml: &str) -> Result<Update, Failure> {
     let id = element.text("FLID").ok_or_else(|| protocol("<FLOP> has no FLID"))?;
-    let flight = id.parse().map_err(|_| malformed(format_args!("FLOP/FLID is \"{id:.40}\", not a number")))?;
+    let flight = id.parse().map_err(|_| xml::unreadable(xml, "FLID", id, "a number"))?;
     let names = match shape {
         Shape::Deletion => &[],
         Shape::Group(names) => names,

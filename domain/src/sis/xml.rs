@@ -73,8 +73,20 @@ pub(super) fn read(xml: &str) -> Result<Value, Failure> {
     }
 }
 
+/// The failure for an element or attribute whose text is not what `wanted` describes.
+pub(super) fn unreadable(xml: &str, name: &str, text: &str, wanted: &str) -> Failure {
+    // Values keep no positions, which would cost every good message. This one is found again by its name.
+    let padding = |letter: char| letter.is_whitespace() || ">=\"'".contains(letter);
+    let mut values = xml.match_indices(name).map(|(at, _)| xml[at + name.len()..].trim_start_matches(padding));
+    let offset = match values.find(|value| value.starts_with(text)) {
+        Some(value) => xml.len() - value.len(),
+        None => xml.rfind(name).unwrap_or_default(),
+    };
+    malformed(xml, offset, format_args!("{name} is \"{text:.40}\", not {wanted}"))
+}
+
 /// A failure that names the line and column of a byte offset.
-pub(super) fn malformed(xml: &str, offset: usize, problem: impl Display) -> Failure {
+fn malformed(xml: &str, offset: usize, problem: impl Display) -> Failure {
     let before = &xml[..xml.floor_char_boundary(offset)];
     let line = before.matches('\n').count() + 1;
     let column = before.rsplit('\n').next().unwrap_or_default().chars().count() + 1;
