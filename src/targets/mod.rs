@@ -2,6 +2,7 @@
 
 mod file;
 mod kafka;
+mod redis;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -18,6 +19,11 @@ pub fn open_topic(settings: &Settings, target: Target) -> Box<dyn Sink> {
         Some(servers) => Box::new(kafka::Topic::new(settings, servers, target)),
         None => Box::new(file::TopicFile::new(settings, target)),
     }
+}
+
+/// The Redis hash of live flights, if `redis.uri` is set. Nothing is connected until its first call.
+pub fn open_projection(settings: &Settings) -> Option<Box<dyn Projection>> {
+    Some(Box::new(redis::FlightHash::new(&settings.redis, settings.redis.uri.as_ref()?)))
 }
 
 /// Where topics and the projection go, with no password.

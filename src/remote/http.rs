@@ -1,0 +1,86 @@
+//! An HTTP client for one server.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use ureq::Agent;
+use ureq::http::{Method, Request, StatusCode, header};
+use ureq::tls::{Certificate, RootCerts, TlsConfig, TlsProvider};
+
+use crate::config::{Secret, ServerUrl, Tls};
+
+/// A server, and how to call it. It follows no redirect and uses no proxy, so credentials go nowhere else.
+pub struct HttpServer {
+    base: String,
+    credentials: (Option<String>, Option<Secret>),
+    tls: Tls,
+    timeout: Duration,
+    agent: Option<Agent>,
+}
+
+/// What a server said.
+pub struct Answer {
+    /// Its status.
+    pub status: StatusCode,
+    /// Its body.
+    pub body: String,
+}
+
+impl Answer {
+    /// The body of a success. Any other answer is an error.
+    pub fn success(self) -> Result<String> {
+        ensure!(self.status.is_success(), "the server answered {}: {:.300}", self.status, self.body);
+        Ok(self.body)
+    }
+}
+
+impl HttpServer {
+    /// `user` and `password` take the place of the URL's. Nothing is connected yet.
+    pub fn new(url: &ServerUrl, user: Option<&str>, password: Option<&Secret>, tls: &Tls, timeout: Duration) -> Self {
+        let base = url.without_credentials()[..url::Position::AfterPath].trim_end_matches('/').to_owned();
+        Self { base, credentials: url.credentials(user, password), tls: tls.clone(), timeout, agent: None }
+    }
+
+    /// Calls `path` under the server's URL. The body, if any, is JSON or lines of JSON.
+    pub fn call(&mut self, method: Method, path: &str, body: &[u8]) -> Result<Answer> {
+        let url = format!("{}/{path}", self.base);
+        let mut request = Request::builder().method(&method).uri(&url).header(header::ACCEPT, "application/json");
+        if let (Some(user), password) = &self.credentials {
+            let pair = format!("{user}:{}", password.as_ref().map_or("", Secret::expose));
+            request = request.header(header::AUTHORIZATION, format!("Basic {}", BASE64_STANDARD.encode(pair)));
+        }
+        let agent = match &self.agent {
+            Some(agent) => agent,
+            None => self.agent.insert(agent(&self.tls, self.timeout)?),
+        };
+        let response = match method {
+            Method::POST | Method::PUT => {
+                agent.run(request.header(header::CONTENT_TYPE, "application/json").body(body)?)
+            }
+            _ => agent.run(request.body(())?),
+        };
+        let answer = response.and_then(|mut response| {
+            Ok(Answer { status: response.status(), body: response.body_mut().read_to_string()? })
+        });
+        answer.with_context(|| format!("{method} {url}"))
+    }
+}
+
+fn agent(tls: &Tls, timeout: Duration) -> Result<Agent> {
+    let roots = match tls.authorities()? {
+        None => RootCerts::PlatformVerifier,
+        Some(authorities) => {
+            let converted = authorities.iter().map(|each| Ok(Certificate::from_der(&each.to_der()?).to_owned()));
+            RootCerts::new_with_certs(&converted.collect::<Result<Vec<_>>>()?)
+        }
+    };
+    let config = Agent::config_builder()
+        .tls_config(TlsConfig::builder().provider(TlsProvider::NativeTls).root_certs(roots).build())
+        .timeout_global(Some(timeout))
+        .http_status_as_error(false)
+        .max_redirects(0)
+        .proxy(None);
+    Ok(config.build().new_agent())
+}

@@ -1,0 +1,3 @@
+//! What the job says about itself.
+
+pub mod logs;
