@@ -53,7 +53,8 @@ pub(super) fn index(file: File, index: &mut Index<'_>) -> Result<Table> {
         offset += extent.bytes;
         let [id, received, xml, status, _] = &table.cells;
         // Joined exports repeat their header.
-        if extent.filled == 0 || xml.size < 32 && Column::named(&xml.text) == Some(Column::Xml) {
+        let is_header = extent.cells >= needed && xml.size < 32 && Column::named(&xml.text) == Some(Column::Xml);
+        if is_header || extent.filled == 0 {
             continue;
         }
         ensure!(

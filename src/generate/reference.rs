@@ -1,4 +1,4 @@
-//! The airport's reference data and its season, which name everything that the flights use.
+//! The airport's reference data and its season.
 
 use super::airport::{
     AIRCRAFT, AIRLINES, Airport, CAROUSELS, CHUTES, DELAYS, DESKS, HOME, STATIONS, Stand, gate, registration,
