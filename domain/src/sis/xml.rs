@@ -3,6 +3,7 @@
 //! quick-xml checks tags and attributes. The rest of well-formedness, and the limits, are checked here.
 
 use std::borrow::Cow;
+use std::error::Error;
 use std::fmt::Display;
 
 use quick_xml::events::{BytesRef, BytesStart, Event};
@@ -64,7 +65,7 @@ pub(super) fn read(xml: &str) -> Result<Value, Failure> {
                 (None, true) => Err("the message is empty".into()),
                 (None, false) => Err("the message ends too early".into()),
             },
-            Err(error) => Err(format!("{:.150}", error.to_string())),
+            Err(error) => Err(cause(&error)),
         };
         step.map_err(|problem| match tree.open.last() {
             Some(open) => malformed(xml, offset, format_args!("in <{}>: {problem}", open.name)),
@@ -91,6 +92,11 @@ fn malformed(xml: &str, offset: usize, problem: impl Display) -> Failure {
     let line = before.matches('\n').count() + 1;
     let column = before.rsplit('\n').next().unwrap_or_default().chars().count() + 1;
     Failure::new(ErrorClass::Malformed, format_args!("line {line}, column {column}: {problem}"))
+}
+
+/// quick-xml's errors say only "ill-formed XML". What is wrong is in their innermost source.
+fn cause(error: &dyn Error) -> String {
+    error.source().map_or_else(|| format!("{:.150}", error.to_string()), cause)
 }
 
 fn is_forbidden(letter: char) -> bool {
@@ -197,12 +203,12 @@ fn attributes(start: &BytesStart<'_>) -> Result<Vec<(Text, Value)>, String> {
         if count == limits::MEMBERS {
             return Err(format!("an element has more than {count} attributes"));
         }
-        let attribute = attribute.map_err(|error| error.to_string())?;
+        let attribute = attribute.map_err(|error| cause(&error))?;
         let name = attribute.key.0;
         if name == "xmlns" || name.contains(':') {
             continue;
         }
-        let text = attribute.normalized_value(XmlVersion::Implicit1_0).map_err(|error| error.to_string())?;
+        let text = attribute.normalized_value(XmlVersion::Implicit1_0).map_err(|error| cause(&error))?;
         if attribute.value.contains('<') || first_forbidden(&text).is_some() {
             return Err(format!("the attribute {name:.64} holds a character that XML does not allow there"));
         }
