@@ -8,7 +8,7 @@ pub const ID: &str = "CMINMSGS_ID";
 pub const FINGERPRINT: &str = "(IFNULL(CRC32(CMINMSGS_CLOB_MSG), 0) ^ CRC32(IFNULL(CMINMSGS_DATE_RECEIVED, '')))";
 
 /// Whether `DATE_PROCESSED` is set. A zero date is not.
-pub const IS_MARKED: &str = "((CMINMSGS_DATE_PROCESSED >= '1000-01-01') IS TRUE)";
+pub const IS_MARKED: &str = "((CMINMSGS_DATE_PROCESSED >= '1971-01-01') IS TRUE)";
 
 /// Microseconds since `DATE_RECEIVED` by the server's clock, or NULL if that is NULL or a zero date.
 pub const AGE: &str = "TIMESTAMPDIFF(MICROSECOND, CMINMSGS_DATE_RECEIVED, NOW(6))";

@@ -11,14 +11,9 @@ use rdkafka::{ClientConfig, ClientContext};
 
 use super::partitions::Partitions;
 
-/// The errors that are about a record. Any other is about the cluster, and says nothing against the record.
-const REJECTIONS: [Code; 5] = [
-    Code::MessageSizeTooLarge,
-    Code::MessageBatchTooLarge,
-    Code::InvalidRecord,
-    Code::InvalidMessageSize,
-    Code::InvalidTimestamp,
-];
+/// The errors that are about a record. Any other is about the cluster or our clock, and says nothing against the record.
+const REJECTIONS: [Code; 4] =
+    [Code::MessageSizeTooLarge, Code::MessageBatchTooLarge, Code::InvalidRecord, Code::InvalidMessageSize];
 
 /// The pause between questions about a topic that may just be being created.
 const TOPIC_PAUSE: Duration = Duration::from_millis(50);
