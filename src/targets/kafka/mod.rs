@@ -12,6 +12,8 @@
 
 mod partitions;
 mod producer;
+#[cfg(test)]
+mod tests;
 
 use std::time::Duration;
 

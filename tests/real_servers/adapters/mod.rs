@@ -8,6 +8,7 @@ mod mailbox;
 mod mailbox_faults;
 mod redis;
 mod search_history;
+mod tls_clients;
 
 use std::sync::Arc;
 
