@@ -11,6 +11,7 @@ pub mod flight;
 pub mod input;
 pub mod intake;
 pub mod outcome;
+pub mod panics;
 pub mod record;
 pub mod reference;
 pub mod request;

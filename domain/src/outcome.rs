@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Text;
 use crate::flight::FlightId;
+use crate::intake::Waiting;
 use crate::record::{Record, Target};
 use crate::row::{Row, RowId};
 use crate::sis::{Digest, Kind};
@@ -141,6 +142,28 @@ pub struct Outcome {
 }
 
 impl Outcome {
+    /// Where a row stands that has been read and not yet tried.
+    pub fn pending(waiting: &Waiting) -> Self {
+        Self {
+            id: waiting.row.id.id,
+            generation: waiting.row.id.generation,
+            status: Status::Pending,
+            error_class: None,
+            cause: None,
+            error: None,
+            attempts: 0,
+            duplicate_of: None,
+            message_type: None,
+            subtype: None,
+            flight_id: None,
+            read_at: waiting.read_at,
+            decided_at: waiting.read_at,
+            fingerprint: waiting.row.fingerprint,
+            identity: None,
+            replaces: false,
+        }
+    }
+
     /// The row that this is the outcome of.
     pub fn row(&self) -> RowId {
         RowId { generation: self.generation, id: self.id }

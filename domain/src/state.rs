@@ -35,6 +35,9 @@ pub struct StoredEntry {
 /// The store's tables that hold state.
 pub const STORED_TABLES: [&str; 4] = ["flight_state", "ref_data", "req_track", "engine_state"];
 
+/// The store's table for the state that nearly every commit changes. Its keys are never removed.
+pub const PROGRESS_TABLE: &str = "commit_log";
+
 macro_rules! tables {
     ($($(#[$doc:meta])* $variant:ident, $field:ident in $table:literal: $key:ty => $value:ty;)*) => {
         /// Every table.
@@ -112,7 +115,7 @@ fn put<K: Ord, V>(table: &mut BTreeMap<K, V>, key: K, value: Option<V>) -> Optio
 
 tables! {
     /// The highest id read. Absent until the store is seeded.
-    Position, position in "engine_state": () => Position;
+    Position, position in "commit_log": () => Position;
     /// Ids above the position that were seen committed, and when.
     Sighting, sightings in "engine_state": u64 => Micros;
     /// Open holes, by their first id.
@@ -152,7 +155,7 @@ tables! {
     Unpublished, unpublished in "engine_state": FlightId => Unpublished;
 
     /// How far each target's records have come.
-    Head, heads in "engine_state": Target => Head;
+    Head, heads in "commit_log": Target => Head;
 }
 
 /// A flight that changed in the open `schd` window.

@@ -1,12 +1,12 @@
 //! The decider's state and the effects of its decisions.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use super::indexes::Indexes;
 use crate::change::Change;
 use crate::events::{Cause, Event};
 use crate::flight::Flight;
+use crate::panics::contain;
 use crate::record::{Record, Target};
 use crate::rules::Rules;
 use crate::state::{Entry, State};
@@ -91,7 +91,7 @@ impl Ledger {
     /// Runs `decide`. If it panics, state and effects are as they were, and the answer is `None`.
     pub fn guarded<T>(&mut self, decide: impl FnOnce(&mut Self) -> T) -> Option<T> {
         let (lengths, entries) = (self.effects.lengths(), self.undo.len());
-        let answer = catch_unwind(AssertUnwindSafe(|| decide(self))).ok();
+        let answer = contain(|| decide(self));
         if answer.is_none() {
             self.effects.truncate(lengths);
             for entry in self.undo.split_off(entries).into_iter().rev() {

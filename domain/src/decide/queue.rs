@@ -143,22 +143,14 @@ fn first_outcome(at: Micros, waiting: &Waiting, retry: Option<&Retry>, decoded: 
         Decoded::Withheld(_) => (None, None),
     };
     Outcome {
-        id: waiting.row.id.id,
-        generation: waiting.row.id.generation,
         status: Status::Succeeded,
-        error_class: None,
-        cause: None,
-        error: None,
         attempts: retry.map_or(0, |retry| retry.attempts) + 1,
-        duplicate_of: None,
         message_type: kind.map(|kind| kind.message_type.clone()),
         subtype: kind.map(|kind| kind.subtype.clone()),
         flight_id,
-        read_at: waiting.read_at,
         decided_at: at,
-        fingerprint: waiting.row.fingerprint,
-        identity: None,
         replaces: retry.is_some() || waiting.flag == Some(Flag::Requeued),
+        ..Outcome::pending(waiting)
     }
 }
 

@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 use std::fmt::Display;
 use std::mem::take;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use xxhash_rust::xxh3::{xxh3_64_with_seed, xxh3_128_with_seed};
 
@@ -17,6 +16,7 @@ use super::{
 use crate::Text;
 use crate::flight::{Direction, FlightId};
 use crate::outcome::{ErrorClass, Failure};
+use crate::panics::contain;
 use crate::record::json;
 use crate::row::Payload;
 use crate::rules::Rules;
@@ -37,10 +37,10 @@ pub fn decode(payload: &Payload, rules: &Rules) -> Decoded {
         return Decoded::Withheld(format!("its STATUS is {status:?}"));
     }
     let mut kind = None;
-    match catch_unwind(AssertUnwindSafe(|| message(payload, rules, &mut kind))) {
-        Ok(Ok(message)) => Decoded::Message(message),
-        Ok(Err(failure)) => Decoded::Failed(failure, kind),
-        Err(_) => Decoded::Failed(Failure::new(ErrorClass::CodecError, "the decoder panicked; see the log"), kind),
+    match contain(|| message(payload, rules, &mut kind)) {
+        Some(Ok(message)) => Decoded::Message(message),
+        Some(Err(failure)) => Decoded::Failed(failure, kind),
+        None => Decoded::Failed(Failure::new(ErrorClass::CodecError, "the decoder panicked; see the log"), kind),
     }
 }
 

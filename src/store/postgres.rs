@@ -1,0 +1,198 @@
+//! PostgreSQL. The asynchronous driver is what gives each call a timeout, and sends a commit's statements together.
+
+use std::collections::HashMap;
+use std::error::Error;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow};
+use bytes::BytesMut;
+use futures_util::future::{join, try_join_all};
+use postgres_native_tls::MakeTlsConnector;
+use tokio::runtime::Runtime;
+use tokio_postgres::types::{IsNull, ToSql, Type, to_sql_checked};
+use tokio_postgres::{Client, NoTls, Row, Statement};
+
+use super::{Cell, Cells, Database, Write};
+use crate::config::Datasource;
+
+/// The server ends the session of a leader that is silent for this long, which frees the lock for a standby.
+const LEASE: Duration = Duration::from_secs(10);
+
+/// A connection to PostgreSQL.
+pub struct Postgres {
+    settings: Datasource,
+    /// The runtime drives the socket, so dropping the pair closes it.
+    connection: Option<(Session, Runtime)>,
+}
+
+struct Session {
+    client: Client,
+    statements: HashMap<String, Statement>,
+    holds_lock: bool,
+}
+
+impl Postgres {
+    /// Does not connect yet.
+    pub fn new(settings: Datasource) -> Self {
+        Self { settings, connection: None }
+    }
+
+    fn connect(&self) -> Result<(Session, Runtime)> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let (mut config, connector) = (self.settings.client_config()?, self.settings.connector()?);
+        config.application_name("msgx");
+        let client = within(&runtime, self.settings.connect_timeout, async {
+            let client = match connector {
+                Some(tls) => config
+                    .connect(MakeTlsConnector::new(tls))
+                    .await
+                    .map(|(client, socket)| (client, drop(tokio::spawn(socket)))),
+                None => config.connect(NoTls).await.map(|(client, socket)| (client, drop(tokio::spawn(socket)))),
+            };
+            let (client, ()) = client?;
+            // A server that defaults to asynchronous commits would let us publish what a crash then takes back.
+            let durable = "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'";
+            client
+                .batch_execute(&format!(
+                    "{durable}; SET default_transaction_isolation = 'read committed'; SET jit = off"
+                ))
+                .await?;
+            Ok(client)
+        })?;
+        Ok((Session { client, statements: HashMap::new(), holds_lock: false }, runtime))
+    }
+
+    fn call<T>(&mut self, work: impl AsyncFnOnce(&mut Session) -> Result<T>) -> Result<T> {
+        let (mut session, runtime) = match self.connection.take() {
+            Some(connection) => connection,
+            None => self.connect().context("cannot connect to PostgreSQL")?,
+        };
+        let answer = within(&runtime, self.settings.socket_timeout, work(&mut session)).context("PostgreSQL")?;
+        self.connection = Some((session, runtime));
+        Ok(answer)
+    }
+}
+
+fn within<T>(runtime: &Runtime, limit: Duration, work: impl Future<Output = Result<T>>) -> Result<T> {
+    runtime
+        .block_on(async { tokio::time::timeout(limit, work).await })
+        .map_err(|_| anyhow!("no answer within {limit:?}"))?
+}
+
+impl Session {
+    async fn prepared(&mut self, sql: &str) -> Result<Statement> {
+        if let Some(statement) = self.statements.get(sql) {
+            return Ok(statement.clone());
+        }
+        let statement = self.client.prepare(sql).await?;
+        self.statements.insert(sql.to_owned(), statement.clone());
+        Ok(statement)
+    }
+}
+
+impl Database for Postgres {
+    fn query(&mut self, sql: &str, parameters: &[Cell<'_>]) -> Result<Vec<Cells>> {
+        let parameters: Vec<_> = parameters.iter().map(|cell| cell as &(dyn ToSql + Sync)).collect();
+        self.call(async |session| {
+            let statement = session.prepared(sql).await?;
+            session.client.query(&statement, &parameters).await?.into_iter().map(|row| cells_of(&row)).collect()
+        })
+    }
+
+    fn execute(&mut self, sql: &str, parameters: &[Cell<'_>]) -> Result<u64> {
+        self.call(async |session| {
+            let statement = session.prepared(sql).await?;
+            Ok(session.client.execute_raw(&statement, parameters).await?)
+        })
+    }
+
+    fn run_script(&mut self, sql: &str) -> Result<()> {
+        self.call(async |session| Ok(session.client.batch_execute(sql).await?))
+    }
+
+    fn begin_snapshot(&mut self) -> Result<()> {
+        self.run_script("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+    }
+
+    fn transact(&mut self, (guard, parameters): (&str, &[Cell<'_>]), writes: &[Write<'_>]) -> Result<bool> {
+        self.call(async |session| {
+            let guard = session.prepared(guard).await?;
+            let mut bulk = Vec::new();
+            for write in writes.iter().filter(|write| !write.cells.is_empty()) {
+                let arrays =
+                    (1..).zip(write.columns()).map(|(number, (_, kind))| format!("unnest(${number}::{kind}[])"));
+                let statement =
+                    session.prepared(&write.sql(&format!("SELECT {}", arrays.collect::<Vec<_>>().join(", ")))).await?;
+                let width = write.columns().len();
+                let columns: Vec<Vec<_>> =
+                    (0..width).map(|column| write.cells[column..].iter().step_by(width).collect()).collect();
+                bulk.push((statement, columns));
+            }
+            // Each request is sent when its future is first polled, and joins poll in order.
+            let client = &session.client;
+            let opening = join(client.batch_execute("BEGIN"), client.execute_raw(&guard, parameters));
+            let written = try_join_all(bulk.iter().map(|(statement, columns)| client.execute_raw(statement, columns)));
+            let ((begun, guarded), written) = join(opening, written).await;
+            let passed = begun.and(guarded)? > 0;
+            if passed {
+                written?;
+            }
+            client.batch_execute(if passed { "COMMIT" } else { "ROLLBACK" }).await?;
+            Ok(passed)
+        })
+    }
+
+    fn try_lock(&mut self) -> Result<bool> {
+        self.call(async |session| {
+            if !session.holds_lock {
+                // Keyed by schema, so that several feeds can share a database.
+                let lock = "SELECT pg_try_advisory_lock(hashtext('msgx'), hashtext(current_schema()))";
+                let taken: Option<bool> = session.client.query_one(lock, &[]).await?.try_get(0)?;
+                session.holds_lock = taken.context("the user's search_path names no schema that exists")?;
+                let lease = LEASE.as_millis();
+                let timeouts =
+                    format!("SET idle_session_timeout = {lease}; SET idle_in_transaction_session_timeout = {lease}");
+                session.client.batch_execute(&timeouts).await?;
+            }
+            Ok(session.holds_lock)
+        })
+    }
+
+    fn has_table(&mut self, name: &str) -> Result<bool> {
+        let tables =
+            "SELECT tablename::text FROM pg_tables WHERE schemaname = current_schema() AND tablename = $1::text";
+        Ok(!self.query(tables, &[name.into()])?.is_empty())
+    }
+
+    fn migrations(&self) -> &'static [&'static str] {
+        &[include_str!("../../migrations/postgres/1.sql")]
+    }
+}
+
+fn cells_of(row: &Row) -> Result<Cells> {
+    let cells = row.columns().iter().enumerate().map(|(index, column)| {
+        Ok(match *column.type_() {
+            Type::INT8 => row.try_get::<_, Option<i64>>(index)?.map_or(Cell::Null, Cell::Int),
+            Type::BYTEA => row.try_get::<_, Option<Vec<u8>>>(index)?.into(),
+            _ => row.try_get::<_, Option<String>>(index)?.into(),
+        })
+    });
+    cells.collect::<Result<Vec<_>>>().map(Cells::from)
+}
+
+impl ToSql for Cell<'_> {
+    fn to_sql(&self, kind: &Type, out: &mut BytesMut) -> Result<IsNull, Box<dyn Error + Sync + Send>> {
+        match self {
+            Self::Null => Ok(IsNull::Yes),
+            Self::Int(number) => number.to_sql_checked(kind, out),
+            Self::Text(text) => text.to_sql_checked(kind, out),
+            Self::Bytes(bytes) => bytes.to_sql_checked(kind, out),
+        }
+    }
+
+    fn accepts(_: &Type) -> bool {
+        true
+    }
+
+    to_sql_checked!();
+}

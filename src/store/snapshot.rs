@@ -1,0 +1,86 @@
+//! Reads the committed state.
+
+use anyhow::{Context, Result};
+use msgx_domain::outcome::Binding;
+use msgx_domain::row::RowId;
+use msgx_domain::snapshot::Snapshot;
+use msgx_domain::state::{STORED_TABLES, State};
+use msgx_domain::time::Micros;
+
+use super::database::cells;
+use super::{Deployment, Store};
+
+/// The state that every commit rewrites, as the commit log holds it: kind, key and value.
+pub(super) type ProgressRows = Vec<(String, String, String)>;
+
+impl Store {
+    /// The state after the last commit. It is consistent even while the job runs.
+    pub fn load(&mut self) -> Result<Snapshot> {
+        self.database.begin_snapshot()?;
+        let snapshot = self.read_snapshot();
+        self.database.run_script("COMMIT").and(snapshot)
+    }
+
+    fn read_snapshot(&mut self) -> Result<Snapshot> {
+        let (frontier, mut rows) = self.last_commit()?;
+        let rules = self.deployment()?.map(|deployment| deployment.rules).unwrap_or_default();
+        let mut snapshot = Snapshot { frontier, ..Snapshot::new(rules) };
+        for table in STORED_TABLES {
+            for mut row in self.database.query(&format!("SELECT kind, key, value FROM {table}"), &[])? {
+                rows.push((row.text()?, row.text()?, row.text()?));
+            }
+        }
+        for (kind, key, value) in rows {
+            snapshot
+                .state
+                .restore(&kind, &key, &value)
+                .with_context(|| format!("the store's {kind} {key} cannot be read"))?;
+        }
+        snapshot.identities = self.identities(frontier)?;
+        Ok(snapshot)
+    }
+
+    /// Read in pages, since a row from the driver takes ten times the memory of a binding.
+    fn identities(&mut self, frontier: Micros) -> Result<Vec<Binding>> {
+        const PAGE: &str = "SELECT generation, id, identity, identity_expires FROM proc_state \
+            WHERE (generation, id) > ($1, $2) AND identity_expires > $3 ORDER BY generation, id LIMIT 50000";
+        let mut bindings: Vec<Binding> = Vec::new();
+        loop {
+            let after = bindings.last().map_or(RowId::default(), |last| last.row);
+            let page = self.database.query(PAGE, &cells![after.generation, after.id, frontier])?;
+            if page.is_empty() {
+                bindings.sort_by_key(|binding| binding.expires);
+                return Ok(bindings);
+            }
+            for mut cells in page {
+                let row = RowId { generation: cells.number()?.try_into()?, id: cells.number()? };
+                let identity = u128::from_be_bytes(cells.bytes()?[..].try_into()?).into();
+                bindings.push(Binding { identity, row, expires: cells.time()? });
+            }
+        }
+    }
+
+    /// A state with only the flights whose stored form holds this text, in any letter case.
+    pub fn flights_mentioning(&mut self, text: &str) -> Result<State> {
+        let (mut state, pattern) = (State::default(), format!("%{}%", text.to_uppercase()));
+        let sql = "SELECT kind, key, value FROM flight_state WHERE upper(value) LIKE $1";
+        for mut row in self.database.query(sql, &cells![pattern])? {
+            state.restore(&row.text()?, &row.text()?, &row.text()?)?;
+        }
+        Ok(state)
+    }
+
+    pub(super) fn last_commit(&mut self) -> Result<(Micros, ProgressRows)> {
+        match self.database.query("SELECT frontier, progress FROM commit_log ORDER BY since DESC LIMIT 1", &[])?.pop() {
+            Some(mut row) => Ok((row.time()?, serde_json::from_str(&row.text()?)?)),
+            None => Ok(Default::default()),
+        }
+    }
+
+    /// How the job that made the last commit was set up.
+    pub fn deployment(&mut self) -> Result<Option<Deployment>> {
+        let stored =
+            self.database.query("SELECT deployment FROM leader", &[])?.pop().and_then(|mut row| row.maybe_text());
+        Ok(stored.map(|json| serde_json::from_str(&json)).transpose()?)
+    }
+}
