@@ -1,3 +1,4 @@
 //! What the job says about itself.
 
+pub mod latency;
 pub mod logs;

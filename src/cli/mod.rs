@@ -1,0 +1,130 @@
+//! The command line. Each command is one file, with its arguments.
+
+mod batch;
+mod capture;
+mod explain;
+mod generate;
+mod options;
+mod replay;
+mod run;
+mod setup;
+
+use std::io::{ErrorKind, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+use crate::config::{Settings, SettingsError};
+
+const EXIT_STATUS: &str = "Exit status: 0 done; 1 failed, or a replay or diff that differs; \
+    2 wrong usage or configuration; 3 a batch that finished with dead letters.";
+
+/// Applies an airport's flight messages in order, exactly once, and publishes flights and events.
+#[derive(Parser)]
+#[command(name = "msgx", version, after_help = EXIT_STATUS)]
+struct Cli {
+    /// A TOML file of settings
+    #[arg(long, global = true, value_name = "FILE", help_heading = "Settings")]
+    config: Option<PathBuf>,
+    /// One setting, over the file and the environment; `msgx config` lists them all
+    #[arg(long, global = true, value_name = "KEY=VALUE", help_heading = "Settings")]
+    set: Vec<String>,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Run(run::Run),
+    Batch(batch::Batch),
+    Generate(generate::Generate),
+    Capture(capture::Capture),
+    Replay(replay::Replay),
+    Explain(explain::Explain),
+    Config(setup::Config),
+    Migrate(setup::Migrate),
+    Schema(setup::Schema),
+}
+
+/// How a command ended, when it did its work.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Ending {
+    Done = 0,
+    Differs = 1,
+    DeadLetters = 3,
+}
+
+/// A mistake in the arguments that clap cannot see.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct Usage(String);
+
+/// Runs the command that the process was started with.
+pub fn main() -> ExitCode {
+    stop_on_panic();
+    match dispatch(Cli::parse()) {
+        Ok(ending) => ExitCode::from(ending as u8),
+        Err(error) if error.is::<ReaderLeft>() => ExitCode::SUCCESS,
+        Err(error) => {
+            note(format_args!("msgx: {error:#}"));
+            ExitCode::from(if error.is::<SettingsError>() || error.is::<Usage>() { 2 } else { 1 })
+        }
+    }
+}
+
+fn dispatch(cli: Cli) -> Result<Ending> {
+    let settings = Settings::load(cli.config.as_deref(), &cli.set)?;
+    let done = |()| Ending::Done;
+    match cli.command {
+        Command::Run(command) => command.run(settings).map(done),
+        Command::Batch(command) => command.run(&settings),
+        Command::Generate(command) => command.run(&settings).map(done),
+        Command::Capture(command) => command.run(&settings).map(done),
+        Command::Replay(command) => command.run(),
+        Command::Explain(command) => command.run(&settings).map(done),
+        Command::Config(command) => command.run(&settings).map(done),
+        Command::Migrate(command) => command.run(&settings).map(done),
+        Command::Schema(command) => command.run().map(done),
+    }
+}
+
+/// A thread that panics leaves the others waiting for it, so the whole process stops, and restarts from the store.
+fn stop_on_panic() {
+    let report = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        report(panic);
+        if !msgx_domain::panics::is_contained() {
+            std::process::exit(1);
+        }
+    }));
+}
+
+/// Whoever read standard output has all that they want, as `head` does.
+#[derive(Debug, thiserror::Error)]
+#[error("standard output is closed")]
+struct ReaderLeft;
+
+/// The result of writing to standard output.
+fn printed<T>(result: std::io::Result<T>) -> Result<T> {
+    result.map_err(|error| match error.kind() {
+        ErrorKind::BrokenPipe => ReaderLeft.into(),
+        _ => anyhow::Error::new(error).context("cannot write to standard output"),
+    })
+}
+
+/// Prints a command's result. Unlike `println!`, it does not panic on a closed pipe.
+fn print(text: impl std::fmt::Display) -> Result<()> {
+    printed(writeln!(std::io::stdout().lock(), "{text}"))
+}
+
+/// Prints a result as indented JSON.
+fn print_json(value: &impl serde::Serialize) -> Result<()> {
+    print(serde_json::to_string_pretty(value)?)
+}
+
+/// Tells the person at the terminal something that is not the result.
+fn note(text: impl std::fmt::Display) {
+    drop(writeln!(std::io::stderr().lock(), "{text}"));
+}

@@ -1,0 +1,133 @@
+//! Arguments and displays that several commands share.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use clap::Args;
+use comfy_table::{ContentArrangement, Table, presets};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use msgx_dataflows::Topology;
+use msgx_domain::time::{Calendar, Micros};
+
+use super::Usage;
+
+/// Timely's own default, for processes on one machine.
+const FIRST_PORT: usize = 2101;
+
+#[derive(Args)]
+pub(super) struct Workers {
+    /// Worker threads; decoding and the views spread over them
+    #[arg(long, short, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=256))]
+    workers: u16,
+}
+
+impl Workers {
+    pub fn topology(&self) -> Topology {
+        Topology::local(self.workers.into())
+    }
+}
+
+#[derive(Args)]
+pub(super) struct Cluster {
+    #[command(flatten)]
+    workers: Workers,
+    /// Processes that share the dataflow. Their TCP is neither encrypted nor authenticated
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=256))]
+    processes: u16,
+    /// This process's index. Process 0 does all input and output
+    #[arg(long, value_name = "INDEX", default_value_t = 0)]
+    process: u16,
+    /// One host:port a line, for each process in turn [default: 127.0.0.1:2101 and up]
+    #[arg(long, value_name = "FILE")]
+    hostfile: Option<PathBuf>,
+}
+
+impl Cluster {
+    pub fn topology(&self) -> Result<Topology> {
+        let (count, process) = (usize::from(self.processes), usize::from(self.process));
+        ensure!(process < count, Usage(format!("--process must be below --processes, which is {count}")));
+        let addresses: Vec<_> = match &self.hostfile {
+            Some(path) => {
+                let text =
+                    std::fs::read_to_string(path).with_context(|| Usage(format!("cannot read {}", path.display())))?;
+                text.trim_start_matches('\u{feff}').split_whitespace().take(count).map(str::to_owned).collect()
+            }
+            None => (0..count).map(|index| format!("127.0.0.1:{}", FIRST_PORT + index)).collect(),
+        };
+        ensure!(
+            addresses.len() == count,
+            Usage(format!("the hostfile names {} of {count} processes", addresses.len()))
+        );
+        Ok(Topology { process, addresses, ..self.workers.topology() })
+    }
+}
+
+/// Lends this process's workers to process 0, until that stops.
+pub(super) fn follow(topology: &Topology) -> Result<()> {
+    topology.follow().map_err(|problem| anyhow!("the dataflow failed: {problem}"))
+}
+
+#[derive(Args)]
+pub(super) struct Folder {
+    /// The folder for the results
+    #[arg(long, short, value_name = "DIR")]
+    out: PathBuf,
+    /// Write into a folder that is not empty, in place of files of the same names
+    #[arg(long)]
+    force: bool,
+}
+
+impl Folder {
+    /// The folder, unless writing there would mix runs or overwrite one of the `inputs`.
+    pub fn checked(&self, inputs: &[PathBuf]) -> Result<&Path> {
+        let out = self.out.display();
+        let is_used = self.out.read_dir().is_ok_and(|mut entries| entries.next().is_some());
+        ensure!(self.force || !is_used, Usage(format!("{out} is not empty; choose another folder, or add --force")));
+        let written =
+            crate::offline::Output::files(&self.out).filter_map(|path| path.canonicalize().ok()).collect::<Vec<_>>();
+        let overwritten = inputs.iter().find(|input| input.canonicalize().is_ok_and(|input| written.contains(&input)));
+        match overwritten {
+            Some(input) => Err(Usage(format!("writing to {out} would overwrite the input {}", input.display())).into()),
+            None => Ok(&self.out),
+        }
+    }
+}
+
+/// Reads a time as RFC 3339 or, with no offset, as the airport's local time.
+pub(super) fn time(text: &str, calendar: &Calendar) -> Result<Micros> {
+    let local = || calendar.instant(text.parse().ok()?).map(Micros::from);
+    let advice = "write it as 2026-04-13T07:12 in the airport's zone, or with an offset such as Z";
+    Ok(text.parse().ok().or_else(local).ok_or_else(|| Usage(format!("{text:?} is not a time; {advice}")))?)
+}
+
+/// [`time`] for an argument that may be absent.
+pub(super) fn maybe_time(text: Option<&str>, calendar: &Calendar) -> Result<Option<Micros>> {
+    text.map(|text| time(text, calendar)).transpose()
+}
+
+/// A progress bar, drawn only on a terminal.
+pub(super) fn progress(length: Option<u64>, unit: &str) -> ProgressBar {
+    let (bar, template) = match length {
+        Some(length) => {
+            (ProgressBar::new(length), format!("{{wide_bar}} {{human_pos}}/{{human_len}} {unit}, {{eta}} left"))
+        }
+        None => (ProgressBar::no_length(), format!("{{spinner}} {{human_pos}} {unit}")),
+    };
+    bar.with_style(ProgressStyle::with_template(&template).expect("the template is fixed"))
+        .with_finish(ProgressFinish::AndClear)
+}
+
+/// A plain table. Control characters in its cells, which may come from messages, are shown and not obeyed.
+pub(super) fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [String; N]>) -> String {
+    let shown = |cell: String| -> String {
+        cell.chars()
+            .flat_map(|letter| match letter.is_control() && letter != '\n' {
+                true => letter.escape_default().collect(),
+                false => vec![letter],
+            })
+            .collect()
+    };
+    let mut table = Table::new();
+    table.load_style(presets::NOTHING).set_content_arrangement(ContentArrangement::Dynamic).set_header(header);
+    table.add_rows(rows.into_iter().map(|row| row.map(shown))).trim_fmt()
+}

@@ -1,0 +1,80 @@
+//! `msgx run`.
+
+use anyhow::Result;
+use clap::Args;
+use msgx_dataflows::Topology;
+use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+
+use super::options::{Cluster, follow};
+use crate::config::Settings;
+use crate::runtime::{Handle, Job, spawn};
+use crate::store::Store;
+use crate::telemetry::logs;
+use crate::{mailbox, targets};
+
+/// Run the streaming job. With no settings, its mailbox, store and topics are files under msgx-data
+#[derive(Args)]
+#[command(
+    after_help = "Examples:\n  msgx run --config /etc/msgx/msgx.toml\n  msgx generate --mailbox && msgx run --drain"
+)]
+pub(super) struct Run {
+    /// Stop once the mailbox is consumed, delivered and marked
+    #[arg(long)]
+    drain: bool,
+    #[command(flatten)]
+    cluster: Cluster,
+}
+
+impl Run {
+    pub fn run(self, settings: Settings) -> Result<()> {
+        let topology = self.cluster.topology()?;
+        if topology.process > 0 {
+            return follow(&topology);
+        }
+        serve(settings, &topology, self.drain, |_| ())
+    }
+}
+
+/// Runs the job with all that surrounds it. `on_start` is given the job once it can be reached.
+pub(super) fn serve(
+    settings: Settings,
+    topology: &Topology,
+    drain: bool,
+    on_start: impl FnOnce(&Handle),
+) -> Result<()> {
+    settings.check_for_run()?;
+    let job = Job::new(settings.clone());
+    stop_on_signals(job.handle())?;
+    let _logs = logs::init(&settings);
+    let (mailbox, store, targets) =
+        (mailbox::describe(&settings), Store::describe(&settings), targets::describe(&settings));
+    tracing::info!(
+        version = env!("CARGO_PKG_VERSION"),
+        mailbox,
+        store,
+        targets,
+        shadow = settings.msgx.shadow,
+        "starting"
+    );
+    on_start(&job.handle());
+    let result = job.run(topology, drain);
+    match &result {
+        Ok(()) => tracing::info!("stopped"),
+        Err(error) => tracing::error!(error = format!("{error:#}"), "stopped"),
+    }
+    result
+}
+
+/// The first signal asks the job to stop. A second ends it at once, which is as safe as a crash.
+fn stop_on_signals(handle: Handle) -> Result<()> {
+    let mut signals = Signals::new([SIGTERM, SIGINT])?;
+    spawn("signals", move || {
+        let mut signals = signals.forever();
+        signals.next();
+        handle.stop();
+        signals.next();
+        std::process::exit(1);
+    });
+    Ok(())
+}

@@ -1,0 +1,45 @@
+//! Becoming the leader, and checking that this deployment may continue the stored one.
+
+use anyhow::Result;
+
+use super::driver::Start;
+use crate::config::{Settings, SettingsError};
+use crate::store::{Deployment, Leader, Store};
+
+/// Begins a term on a connection whose [`Store::migrate`] has taken the lock.
+///
+/// The term is above `other_term`, the highest that is known outside the store.
+pub fn lead(mut store: Store, settings: &Settings, other_term: u64) -> Result<(Leader, Start)> {
+    let (stored, mut snapshot) = (store.deployment()?, store.load()?);
+    let deployment = successor(stored.as_ref().filter(|_| !snapshot.state.position.is_empty()), settings)?;
+    let republish = stored.as_ref().is_some_and(|stored| stored.audience != deployment.audience);
+    snapshot.rules = deployment.rules.clone();
+    if stored.is_none() {
+        store.save_checkpoint(&snapshot)?;
+    }
+    let cursors = store.cursors()?;
+    let leader = Leader::new(store, other_term, snapshot.frontier, deployment)?;
+    let start = Start { snapshot, cursors, term: leader.term(), republish };
+    Ok((leader, start))
+}
+
+/// The deployment that these settings make, unless it cannot follow the one that used the store.
+fn successor(used_by: Option<&Deployment>, settings: &Settings) -> Result<Deployment, SettingsError> {
+    let refuse = |key: &str, problem: &str| Err(SettingsError { key: key.into(), problem: problem.into() });
+    let (rules, seed) = (settings.rules(), settings.msgx.pipeline.cutover_watermark.map(|start| start.to_string()));
+    let kafka = &settings.kafka;
+    let audience =
+        format!("{} {}", if kafka.bootstrap.servers.is_some() { "kafka" } else { "files" }, kafka.topic_prefix);
+    match used_by {
+        None => Ok(Deployment { rules, seeded_by: seed, audience }),
+        Some(used) if seed.is_some() && seed != used.seeded_by => refuse(
+            "msgx.pipeline.cutover-watermark",
+            "it would reseed a store that is in use; remove it, and use `msgx reseed` if the mailbox has started over",
+        ),
+        Some(used) if rules.identity_includes_day != used.rules.identity_includes_day => refuse(
+            "msgx.identity.include-day-boundary",
+            "it cannot change on a store that is in use, because repeats of earlier messages would be applied again",
+        ),
+        Some(used) => Ok(Deployment { rules, seeded_by: used.seeded_by.clone(), audience }),
+    }
+}
