@@ -6,17 +6,27 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use msgx_domain::flight::{Fact, Flight, FlightRecord};
+use msgx_domain::flight::{Fact, Flight, FlightId, FlightRecord};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use ureq::http::{Method, StatusCode};
 
 use crate::config::Settings;
-use crate::remote::http::HttpServer;
+use crate::remote::http::{Answer, HttpServer};
+use crate::store::Store;
 
 /// A bulk request is sent once it has this many bytes or documents.
 const BULK_BYTES: usize = 4 << 20;
 const BULK_DOCUMENTS: usize = 1000;
+/// The most days of one `FLID` that a search returns.
+const FOUND_DAYS: usize = 100;
+
+/// The records of the finished flights that had this `FLID`, oldest day first: from the search cluster if one is set
+/// and has any, and otherwise from the store.
+pub fn find(settings: &Settings, store: &mut Store, flight: FlightId) -> Result<Vec<Value>> {
+    let found = SearchHistory::open(settings).map(|mut cluster| cluster.find(flight)).transpose()?;
+    found.filter(|records| !records.is_empty()).map_or_else(|| store.history(flight), Ok)
+}
 
 /// The index of finished flights.
 pub struct SearchHistory {
@@ -73,6 +83,21 @@ impl SearchHistory {
             }
         }
         Ok(written)
+    }
+
+    /// The records of the flights that had this `FLID`, oldest day first. The cluster shows a write within a second.
+    pub fn find(&mut self, flight: FlightId) -> Result<Vec<Value>> {
+        let search = json!({
+            "query": { "term": { "flight_id": flight } },
+            "sort": [{ "op_date": "desc" }],
+            "size": FOUND_DAYS,
+            "_source": { "excludes": ["carrier", "flight_number"] },
+        });
+        let path = format!("{}/_search?ignore_unavailable=true", self.index);
+        let answer = self.cluster.call(Method::POST, &path, search.to_string().as_bytes()).and_then(Answer::success);
+        let answer: Value = serde_json::from_str(&answer.context("cannot search the history")?)?;
+        let hits = answer["hits"]["hits"].as_array().context("the history's answer has no hits")?;
+        Ok(hits.iter().rev().map(|hit| hit["_source"].clone()).collect())
     }
 
     /// A bulk request would create a missing index too, but would guess its mapping.

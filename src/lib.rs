@@ -11,6 +11,7 @@ pub mod files;
 pub mod folder;
 pub mod generate;
 pub mod history;
+pub mod jobs;
 pub mod mailbox;
 pub mod offline;
 mod remote;

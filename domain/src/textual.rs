@@ -43,6 +43,7 @@ macro_rules! textual {
 }
 
 /// Declares an enum whose variants have one fixed name each, used for display, parsing, serde and schemas.
+#[macro_export]
 macro_rules! named {
     ($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident = $text:literal,)* }) => {
         $(#[$meta])*

@@ -64,13 +64,18 @@ CREATE TABLE schd_snap_log (
 );
 CREATE TABLE flight_history (flight BIGINT, op_date TEXT, record TEXT NOT NULL, PRIMARY KEY (flight, op_date));
 CREATE TABLE pump_job (
-  name TEXT,
+  id BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+  name TEXT NOT NULL,
+  on_demand BIGINT NOT NULL,
+  requested_at BIGINT NOT NULL,
+  status TEXT NOT NULL DEFAULT 'PENDING',
+  attempts BIGINT NOT NULL DEFAULT 0,
   started_at BIGINT,
-  heartbeat_at BIGINT NOT NULL,
-  status TEXT NOT NULL,
-  detail TEXT NOT NULL,
-  PRIMARY KEY (name, started_at)
+  heartbeat_at BIGINT,
+  counts TEXT NOT NULL DEFAULT '{}',
+  error TEXT
 );
+CREATE UNIQUE INDEX pump_job_pending ON pump_job (name) WHERE status = 'PENDING';
 
 -- These are compressed already.
 ALTER TABLE commit_log ALTER frame SET STORAGE EXTERNAL;

@@ -58,10 +58,15 @@ CREATE TABLE schd_snap_log (
 );
 CREATE TABLE flight_history (flight INTEGER, op_date TEXT, record TEXT NOT NULL, PRIMARY KEY (flight, op_date));
 CREATE TABLE pump_job (
-  name TEXT,
+  id INTEGER PRIMARY KEY,
+  name TEXT NOT NULL,
+  on_demand INTEGER NOT NULL,
+  requested_at INTEGER NOT NULL,
+  status TEXT NOT NULL DEFAULT 'PENDING',
+  attempts INTEGER NOT NULL DEFAULT 0,
   started_at INTEGER,
-  heartbeat_at INTEGER NOT NULL,
-  status TEXT NOT NULL,
-  detail TEXT NOT NULL,
-  PRIMARY KEY (name, started_at)
+  heartbeat_at INTEGER,
+  counts TEXT NOT NULL DEFAULT '{}',
+  error TEXT
 );
+CREATE UNIQUE INDEX pump_job_pending ON pump_job (name) WHERE status = 'PENDING';

@@ -8,6 +8,7 @@ use signal_hook::iterator::Signals;
 
 use super::options::{Cluster, follow};
 use crate::config::Settings;
+use crate::jobs::Jobs;
 use crate::runtime::{Handle, Job, spawn};
 use crate::store::Store;
 use crate::telemetry::logs;
@@ -57,6 +58,7 @@ pub(super) fn serve(
         shadow = settings.msgx.shadow,
         "starting"
     );
+    let _jobs = Jobs::start(&settings, job.handle());
     on_start(&job.handle());
     let result = job.run(topology, drain);
     match &result {

@@ -41,6 +41,13 @@ impl Store {
         self.database.execute(sql, &cells![snapshot.frontier, pack(snapshot)?]).map(drop)
     }
 
+    /// The frontier of the last checkpoint at or before `time`.
+    pub fn checkpoint_before(&mut self, time: Micros) -> Result<Option<Micros>> {
+        let row =
+            self.database.query("SELECT MAX(frontier) FROM checkpoint WHERE frontier <= $1", &cells![time])?.pop();
+        Ok(row.and_then(|mut row| row.maybe_number()).map(Micros))
+    }
+
     /// The frontier and packed snapshot of the last checkpoint at or before `time`, or else of the oldest.
     pub fn checkpoint_for(&mut self, time: Micros) -> Result<(Micros, Vec<u8>)> {
         const CHECKPOINT: &str = "SELECT frontier, snapshot FROM checkpoint WHERE frontier = \

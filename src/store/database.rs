@@ -91,6 +91,11 @@ impl From<Vec<Cell<'static>>> for Cells {
 }
 
 impl Cells {
+    /// The cells that have not been read.
+    pub fn rest(self) -> Vec<Cell<'static>> {
+        self.0.collect()
+    }
+
     /// The next cell, unless it is not an integer.
     pub fn maybe_number(&mut self) -> Option<u64> {
         if let Cell::Int(number) = self.0.next()? { Some(number.cast_unsigned()) } else { None }

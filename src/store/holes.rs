@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use msgx_domain::change::Commit;
-use msgx_domain::intake::Released;
+use msgx_domain::intake::{IdSet, Released};
 use msgx_domain::time::Micros;
 
 use super::database::cells;
@@ -29,6 +29,14 @@ impl Store {
         let rows = self.database.query(sql, &cells![from, generation, limit])?.into_iter();
         rows.map(|mut row| Ok(Released { at: row.time()?, generation, ids: serde_json::from_str(&row.text()?)? }))
             .collect()
+    }
+
+    /// Forgets up to `limit` releases from before `before`. Returns how many holes each still had.
+    pub fn expire_released(&mut self, before: Micros, limit: usize) -> Result<Vec<u64>> {
+        let sql = "DELETE FROM released_hole WHERE released_at IN \
+            (SELECT released_at FROM released_hole WHERE released_at < $1 ORDER BY released_at LIMIT $2) RETURNING ids";
+        let rows = self.database.query(sql, &cells![before, limit])?.into_iter();
+        rows.map(|mut row| Ok(serde_json::from_str::<IdSet>(&row.text()?)?.len() as u64)).collect()
     }
 
     /// Keeps only the ids that a release is still missing.

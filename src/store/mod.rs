@@ -5,10 +5,13 @@
 mod captures;
 mod database;
 mod deliveries;
+mod history;
 mod holes;
+mod job_runs;
 mod leader;
 mod messages;
 mod postgres;
+mod pruning;
 mod schema;
 mod snapshot;
 mod sqlite;
@@ -19,6 +22,7 @@ pub use deliveries::{Cursor, Cursors};
 pub use leader::{Deployment, Leader, Lost};
 pub use messages::DeadFilter;
 pub use postgres::Postgres;
+pub use pruning::{Expired, Pruning};
 pub use sqlite::Sqlite;
 
 use anyhow::{Result, ensure};

@@ -70,6 +70,14 @@ impl Store {
         Ok(state)
     }
 
+    /// The frontiers of the oldest commit that is kept and of the newest, unless there has been none.
+    pub fn commit_span(&mut self) -> Result<Option<(Micros, Micros)>> {
+        let sql = "SELECT (SELECT frontier FROM commit_log ORDER BY since LIMIT 1), \
+            (SELECT frontier FROM commit_log ORDER BY since DESC LIMIT 1)";
+        let row = self.database.query(sql, &[])?.pop();
+        Ok(row.and_then(|mut row| Some((Micros(row.maybe_number()?), Micros(row.maybe_number()?)))))
+    }
+
     pub(super) fn last_commit(&mut self) -> Result<(Micros, ProgressRows)> {
         match self.database.query("SELECT frontier, progress FROM commit_log ORDER BY since DESC LIMIT 1", &[])?.pop() {
             Some(mut row) => Ok((row.time()?, serde_json::from_str(&row.text()?)?)),
