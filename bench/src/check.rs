@@ -7,12 +7,12 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use msgx_servers::Kafka;
+use msgx_servers::{Kafka, Msg, lines};
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::feed::{json_lines, lines};
+use crate::feed::json_lines;
 
 /// What a correct run publishes.
 pub struct Expected {
@@ -20,14 +20,6 @@ pub struct Expected {
     pub published: Vec<u64>,
     /// The fields of each flight that is live at the end.
     pub flights: BTreeMap<String, Value>,
-}
-
-/// The head of a `msg` record.
-#[derive(Deserialize)]
-pub struct Msg {
-    pub id: u64,
-    pub part: u32,
-    pub parts: u32,
 }
 
 /// A `schd` record.
@@ -85,7 +77,7 @@ impl Expected {
     ) -> Result<()> {
         let mut published = Vec::new();
         for value in msg {
-            let record: Msg = serde_json::from_str(&value?)?;
+            let record = Msg::of(&value?)?;
             if record.part == 1 {
                 published.push(record.id);
             }

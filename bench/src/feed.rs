@@ -1,10 +1,11 @@
 //! The messages that every contender of a comparison is given.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, BufWriter, Write};
+use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
+use msgx_servers::lines;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use tempfile::TempDir;
@@ -76,12 +77,6 @@ impl Feed {
         }
         Ok(Self { path, messages, _folder: folder })
     }
-}
-
-/// The lines of a file.
-pub fn lines(path: &Path) -> Result<impl Iterator<Item = Result<String>> + use<>> {
-    let file = File::open(path).with_context(|| format!("opening {}", path.display()))?;
-    Ok(BufReader::new(file).lines().map(|line| Ok(line?)))
 }
 
 /// The values of a JSON lines file.

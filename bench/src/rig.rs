@@ -3,14 +3,11 @@
 use std::cell::RefCell;
 
 use anyhow::{Result, ensure};
-use msgx_servers::{Flavour, Kafka, Mailbox, Postgres, insert_messages};
+use msgx_servers::{Flavour, Kafka, Mailbox, Postgres, Site, insert_messages};
 use mysql::Conn;
 use mysql::prelude::Queryable;
 
 use crate::feed::Feed;
-
-const TOPICS: [&str; 6] =
-    ["msg", "schd", "aodb.flight.events", "aodb.resource.events", "aodb.alert.events", "aodb.review.events"];
 
 /// MariaDB, PostgreSQL and Kafka, with default durability.
 pub struct Rig {
@@ -61,7 +58,7 @@ impl Rig {
 
     /// Empties everything, and makes the topics of msgx under this prefix.
     pub fn reset(&self, prefix: &str) -> Result<()> {
-        self.reset_with_topics(TOPICS.map(|topic| format!("{prefix}{topic}")).to_vec())
+        self.reset_with_topics(Site::TOPICS.map(|topic| format!("{prefix}{topic}")).to_vec())
     }
 
     /// Puts the first `count` messages of the feed into the mailbox.

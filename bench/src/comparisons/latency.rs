@@ -6,11 +6,11 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use hdrhistogram::Histogram;
-use msgx_servers::{Consumer, insert_messages};
+use msgx_servers::{Consumer, Msg, insert_messages};
 use mysql::Conn;
 
 use crate::bench::{Bench, contender};
-use crate::check::{Msg, Schd};
+use crate::check::Schd;
 use crate::feed::Size;
 use crate::figure::Figure;
 use crate::figure::Target::{Any, AtMost};
@@ -39,7 +39,7 @@ pub fn at_steady_rate(bench: &Bench) -> Result<Vec<Figure>> {
         rig.reset("")?;
         let mut job = bench.msgx.run(&rig.settings(settings))?;
         let completed_row = |value: &str| {
-            let record: Msg = serde_json::from_str(value)?;
+            let record = Msg::of(value)?;
             Ok((record.part == record.parts).then_some(record.id))
         };
         Topic { name: "msg", rows: &expected.published, completed_row }.latencies(&rig, &mut job, &texts)
@@ -90,7 +90,7 @@ pub fn of_a_download(bench: &Bench) -> Result<Vec<Figure>> {
         let start = Instant::now();
         insert_messages(&mut mailbox, &[download])?;
         let is_last_part = |record: Msg| record.id == 2 && record.part == record.parts;
-        while !is_last_part(serde_json::from_str(&msg.next_record()?.value)?) {}
+        while !is_last_part(Msg::of(&msg.next_record()?.value)?) {}
         let msg_seconds = start.elapsed().as_secs_f64();
         let mut seen = HashSet::new();
         while seen.len() < flights {

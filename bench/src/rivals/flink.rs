@@ -8,14 +8,14 @@ use std::path::Path;
 use std::thread::available_parallelism;
 
 use anyhow::{Context, Result, ensure};
-use msgx_servers::java;
+use msgx_servers::{java, lines};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use tempfile::TempDir;
 
 use crate::bench::Work;
 use crate::check::Flight;
-use crate::feed::{json_lines, lines, write_lines};
+use crate::feed::{json_lines, write_lines};
 use crate::msgx::Job;
 
 #[derive(Deserialize)]

@@ -1,6 +1,7 @@
 //! The AODB's mailbox, on MariaDB or MySQL.
 
 use std::process::Command;
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use mysql::prelude::Queryable;
@@ -29,7 +30,8 @@ impl Flavour {
 /// A server with the tables of `examples/mailbox.sql` in the database `aodb`.
 pub struct Mailbox {
     /// Kills, restarts and freezes it.
-    pub server: Server,
+    pub server: Arc<Server>,
+    database: String,
 }
 
 impl Mailbox {
@@ -68,16 +70,25 @@ impl Mailbox {
         daemon.args(["--bind-address=127.0.0.1", "--max-allowed-packet=256M"]).args(options);
         let server = Server::start(folder, port, daemon, move || Conn::new(administrator(port)).is_ok())?;
 
-        let mut connection = Conn::new(administrator(port))?;
+        Conn::new(administrator(port))?.query_drop("CREATE USER msgx")?;
+        Self::create(Arc::new(server), "aodb")
+    }
+
+    /// Another empty mailbox on the same server, in a new database.
+    pub fn beside(&self, database: &str) -> Result<Self> {
+        Self::create(self.server.clone(), database)
+    }
+
+    fn create(server: Arc<Server>, database: &str) -> Result<Self> {
+        let mut connection = Conn::new(administrator(server.port()))?;
         // One at a time, because the driver reports an error only in the first of several statements.
         let script = format!(
-            "CREATE DATABASE aodb; USE aodb; {SCHEMA}
-             CREATE USER msgx; GRANT SELECT, UPDATE ON aodb.* TO msgx"
+            "CREATE DATABASE {database}; USE {database}; {SCHEMA} GRANT SELECT, UPDATE ON {database}.* TO msgx"
         );
         for statement in script.split(';') {
             connection.query_drop(statement).with_context(|| statement.to_owned())?;
         }
-        Ok(Self { server })
+        Ok(Self { server, database: database.to_owned() })
     }
 
     /// Starts one that lets the user of [`url`](Self::url) in only over TLS.
@@ -91,17 +102,23 @@ impl Mailbox {
 
     /// The URL of the user `msgx`, who has only `SELECT` and `UPDATE`.
     pub fn url(&self) -> String {
-        format!("mysql://msgx@127.0.0.1:{}/aodb", self.server.port())
+        format!("mysql://msgx@127.0.0.1:{}/{}", self.server.port(), self.database)
     }
 
     /// The URL of the administrator.
     pub fn admin_url(&self) -> String {
-        format!("mysql://root@127.0.0.1:{}/aodb", self.server.port())
+        format!("mysql://root@127.0.0.1:{}/{}", self.server.port(), self.database)
     }
 
     /// A new connection as the administrator, with autocommit on whatever the server's default.
     pub fn connect(&self) -> Result<Conn> {
-        Ok(Conn::new(administrator(self.server.port()).db_name(Some("aodb")).init(vec!["SET autocommit = 1"]))?)
+        let options = administrator(self.server.port()).db_name(Some(&self.database));
+        Ok(Conn::new(options.init(vec!["SET autocommit = 1"]))?)
+    }
+
+    /// Runs one statement as the administrator.
+    pub fn sql(&self, statement: &str) -> Result<()> {
+        self.connect()?.query_drop(statement).with_context(|| statement.to_owned())
     }
 
     /// Inserts and commits messages as the AODB does.

@@ -4,7 +4,7 @@ use std::net::{Ipv4Addr, TcpListener};
 use std::os::unix::fs::chown;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -87,6 +87,18 @@ impl Server {
     /// Lets a frozen server go on.
     pub fn thaw(&self) -> Result<()> {
         self.process().thaw()
+    }
+
+    /// Has it ended by this signal, and its data deleted, once this process is gone. That is for a server in a
+    /// static, which is never dropped. It must not be restarted.
+    pub fn end_with_this_process(&self, signal: &str) -> Result<()> {
+        let script = r#"read -r _; kill -s "$1" "$2"; sleep 1; rm -rf "$3""#;
+        let mut watcher = Command::new("sh");
+        watcher.args(["-c", script, "watcher", signal, &self.process().id().to_string()]).arg(self.folder());
+        watcher.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+        // The pipe closes when this process ends, however that comes. Its own group keeps Ctrl-C from the watcher.
+        std::mem::forget(watcher.process_group(0).spawn()?);
+        Ok(())
     }
 
     fn wait_until_ready(&self) -> Result<()> {
