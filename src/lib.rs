@@ -4,6 +4,7 @@ pub mod capture;
 pub mod cli;
 pub mod clock;
 pub mod config;
+pub mod demo;
 pub mod eureka;
 pub mod explain;
 pub mod feeder;

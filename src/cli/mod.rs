@@ -2,6 +2,7 @@
 
 mod batch;
 mod capture;
+mod demo;
 mod explain;
 mod generate;
 mod options;
@@ -37,6 +38,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Demo(demo::Demo),
     Run(run::Run),
     Batch(batch::Batch),
     Generate(generate::Generate),
@@ -78,6 +80,7 @@ fn dispatch(cli: Cli) -> Result<Ending> {
     let settings = Settings::load(cli.config.as_deref(), &cli.set)?;
     let done = |()| Ending::Done;
     match cli.command {
+        Command::Demo(command) => command.run(&settings).map(done),
         Command::Run(command) => command.run(settings).map(done),
         Command::Batch(command) => command.run(&settings),
         Command::Generate(command) => command.run(&settings).map(done),

@@ -16,6 +16,7 @@ use msgx_domain::record::Mark;
 use msgx_domain::row::Row;
 
 use crate::config::Settings;
+pub(crate) use sqlite::EmbeddedMailbox;
 
 /// One connection to the mailbox that the settings name. Nothing is opened until its first call.
 pub fn open(settings: &Settings) -> Box<dyn Mailbox> {

@@ -36,6 +36,16 @@ impl EmbeddedMailbox {
         Self { path: path(settings), conventions: Conventions::new(settings), connection: None }
     }
 
+    /// Takes the next id and leaves it without a row, as a transaction does that has not committed yet.
+    pub fn reserve_id(&mut self) -> Result<u64> {
+        self.writing(|tables| tables.reserve_id())
+    }
+
+    /// Adds the row of an id that [`Self::reserve_id`] gave.
+    pub fn insert_reserved(&mut self, id: u64, message: &str) -> Result<()> {
+        self.writing(|tables| tables.insert_reserved(id, message))
+    }
+
     fn reading<T>(&mut self, work: impl FnOnce(&mut Tables) -> Result<T>) -> Result<T> {
         self.in_transaction(TransactionBehavior::Deferred, work)
     }

@@ -118,6 +118,17 @@ impl Tables<'_> {
         first_id.context("no message was given")
     }
 
+    pub fn reserve_id(&self) -> Result<u64> {
+        let id = self.insert(&[""])?;
+        self.connection.execute("DELETE FROM CMINMSGS WHERE CMINMSGS_ID = ?", [signed(id)])?;
+        Ok(id)
+    }
+
+    pub fn insert_reserved(&self, id: u64, message: &str) -> Result<()> {
+        let insert = "INSERT INTO CMINMSGS (CMINMSGS_ID, CMINMSGS_CLOB_MSG) VALUES (?, ?)";
+        Ok(self.connection.execute(insert, (signed(id), message)).map(drop)?)
+    }
+
     pub fn send_request(&self, routing_id: &str, xml: &str) -> Result<()> {
         self.connection
             .execute("INSERT INTO COUTMSGS (ROUTINGID, COUTMSGS_CLOB_MSG) VALUES (?, ?)", [routing_id, xml])?;
