@@ -12,6 +12,7 @@ pub mod files;
 pub mod folder;
 pub mod generate;
 pub mod history;
+pub mod http;
 pub mod jobs;
 pub mod mailbox;
 pub mod offline;

@@ -38,13 +38,12 @@ impl Demo {
         let today = settings.rules().calendar.local(Timestamp::now()).date();
         let plan = Plan { seed: self.seed, flights_per_day: self.flights, first_day: today, ..Plan::default() };
         let show = Show::new(&settings, plan, today.to_datetime(self.start), self.speed)?;
-        let scheme = if settings.msgx.http.tls_certificate.is_some() { "https" } else { "http" };
-        let address = format!("The console is at {scheme}://{}/", settings.msgx.http.listen);
+        let http = settings.msgx.http.clone();
 
         let mut playing = None;
-        serve(settings, &Topology::local(1), false, |job| {
+        serve(settings, &Topology::local(1), false, |job, address| {
             note(format_args!("A synthetic airport day, at {} times real speed. Ctrl-C stops it.", self.speed));
-            drop(print(address));
+            drop(print(format_args!("The console is at {}/", crate::http::url(&http, address))));
             let job = job.clone();
             playing = Some(spawn("demo", move || play(show, &job)));
         })?;

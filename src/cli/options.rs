@@ -95,9 +95,7 @@ impl Folder {
 
 /// Reads a time as RFC 3339 or, with no offset, as the airport's local time.
 pub(super) fn time(text: &str, calendar: &Calendar) -> Result<Micros> {
-    let local = || calendar.instant(text.parse().ok()?).map(Micros::from);
-    let advice = "write it as 2026-04-13T07:12 in the airport's zone, or with an offset such as Z";
-    Ok(text.parse().ok().or_else(local).ok_or_else(|| Usage(format!("{text:?} is not a time; {advice}")))?)
+    Ok(crate::clock::read_time(text, calendar).map_err(Usage)?)
 }
 
 /// [`time`] for an argument that may be absent.

@@ -1,5 +1,7 @@
 //! `msgx run`.
 
+use std::net::SocketAddr;
+
 use anyhow::Result;
 use clap::Args;
 use msgx_dataflows::Topology;
@@ -12,7 +14,7 @@ use crate::jobs::Jobs;
 use crate::runtime::{Handle, Job, spawn};
 use crate::store::Store;
 use crate::telemetry::logs;
-use crate::{mailbox, targets};
+use crate::{eureka, http, mailbox, targets};
 
 /// Run the streaming job. With no settings, its mailbox, store and topics are files under msgx-data
 #[derive(Args)]
@@ -33,16 +35,16 @@ impl Run {
         if topology.process > 0 {
             return follow(&topology);
         }
-        serve(settings, &topology, self.drain, |_| ())
+        serve(settings, &topology, self.drain, |_, _| ())
     }
 }
 
-/// Runs the job with all that surrounds it. `on_start` is given the job once it can be reached.
+/// Runs the job with all that surrounds it. `on_start` is given the job and its address once it can be reached.
 pub(super) fn serve(
     settings: Settings,
     topology: &Topology,
     drain: bool,
-    on_start: impl FnOnce(&Handle),
+    on_start: impl FnOnce(&Handle, SocketAddr),
 ) -> Result<()> {
     settings.check_for_run()?;
     let job = Job::new(settings.clone());
@@ -58,8 +60,9 @@ pub(super) fn serve(
         shadow = settings.msgx.shadow,
         "starting"
     );
-    let _jobs = Jobs::start(&settings, job.handle());
-    on_start(&job.handle());
+    let server = http::Server::start(&settings, job.handle(), Jobs::start(&settings, job.handle()))?;
+    let _registration = eureka::register(&settings, server.address());
+    on_start(&job.handle(), server.address());
     let result = job.run(topology, drain);
     match &result {
         Ok(()) => tracing::info!("stopped"),

@@ -86,6 +86,11 @@ impl Handle {
         self.0.status.lock().clone()
     }
 
+    /// Whether this instance leads.
+    pub fn is_leading(&self) -> bool {
+        self.0.status.lock().term.is_some()
+    }
+
     /// Reads the latencies, under the same rule as [`Self::read`].
     pub fn latency<T>(&self, read: impl FnOnce(&Latency) -> T) -> T {
         read(&self.0.latency.lock())
@@ -110,7 +115,7 @@ impl Handle {
     /// Blocks until the wish is durable, however long the store is away, and returns the time of its decision.
     /// By then [`Self::read`] shows it.
     pub fn wish(&self, wish: Wish) -> Result<Micros, Refused> {
-        if self.0.status.lock().term.is_none() {
+        if !self.is_leading() {
             return Err(Refused::NotLeading);
         }
         let (answer, answered) = crossbeam_channel::bounded(1);

@@ -6,11 +6,13 @@ use msgx_domain::change::Counter;
 use msgx_domain::outcome;
 use msgx_domain::record::PerTarget;
 use msgx_domain::time::Micros;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use crate::store::Cursor;
 
 /// Something that has been failing.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Outage {
     /// When it first failed.
     pub since: Micros,

@@ -1,0 +1,5 @@
+//! Runs the `msgx` binary as a user would, with the embedded mailbox and store. No server is needed.
+
+mod job;
+
+mod serving;
