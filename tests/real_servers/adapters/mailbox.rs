@@ -8,6 +8,7 @@ use mysql::prelude::Queryable;
 
 use super::contract::{self, ALL, Site};
 use super::{mailbox_faults, settings};
+use crate::fixture::AWKWARD_DEFAULTS;
 
 /// Empty tables on a server that other scenarios have used.
 pub struct Shared<'a> {
@@ -53,18 +54,6 @@ impl Site for Shared<'_> {
         self.sql("TRUNCATE CMINMSGS")
     }
 }
-
-const AWKWARD_DEFAULTS: [&str; 9] = [
-    "--autocommit=0",
-    "--transaction-isolation=REPEATABLE-READ",
-    "--completion-type=CHAIN",
-    "--default-time-zone=-09:30",
-    "--character-set-server=gbk",
-    "--sql-mode=ANSI,TRADITIONAL,NO_BACKSLASH_ESCAPES",
-    "--log-bin=log",
-    "--binlog-format=STATEMENT",
-    "--server-id=1",
-];
 
 fn holds_as_it_comes(flavour: Flavour) -> Result<()> {
     let certificates = Certificates::new()?;

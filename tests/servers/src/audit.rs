@@ -117,6 +117,12 @@ impl Audit {
         let in_turn = |ids: &[u64]| ids.iter().filter(|id| !excused.contains(id)).copied().collect::<Vec<_>>();
         check_same("the order on msg", &in_turn(&self.published), &in_turn(succeeded))
     }
+
+    /// A field of a live flight, or `null`.
+    pub fn field(&self, flight: u64, name: &str) -> Value {
+        let record = self.flights.get(&flight).and_then(|record| serde_json::from_str::<Value>(record).ok());
+        record.unwrap_or_default()["fields"][name].take()
+    }
 }
 
 /// Names the first difference, where printing both lists would bury it.

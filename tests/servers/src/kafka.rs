@@ -4,7 +4,7 @@ use std::fs;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use rdkafka::admin::{AdminClient, AdminOptions, NewTopic, TopicReplication};
+use rdkafka::admin::{AdminClient, AdminOptions, AlterConfig, NewTopic, ResourceSpecifier, TopicReplication};
 use rdkafka::consumer::{BaseConsumer, Consumer as _};
 use rdkafka::{ClientConfig, Message, Offset, TopicPartitionList};
 
@@ -99,6 +99,20 @@ impl Kafka {
             wait_for("a new topic's leaders", || Ok(self.count(name.as_ref()).is_ok()))?;
         }
         Ok(())
+    }
+
+    /// Gives a topic this one setting, such as `max.message.bytes`, and the broker's defaults for the rest.
+    pub fn configure_topic(&self, topic: &str, key: &str, value: &str) -> Result<()> {
+        let admin: AdminClient<_> = client_config(self.server.port()).create()?;
+        let (topic, options) = (ResourceSpecifier::Topic(topic), AdminOptions::new());
+        for outcome in pollster::block_on(admin.alter_configs([&AlterConfig::new(topic).set(key, value)], &options))? {
+            outcome.map_err(|(_, error)| anyhow!("setting {key}: {error}"))?;
+        }
+        let is_in_force = || {
+            let described = pollster::block_on(admin.describe_configs([&topic], &options))?;
+            Ok(described.iter().flatten().any(|topic| topic.get(key).and_then(|it| it.value.as_deref()) == Some(value)))
+        };
+        wait_for("a topic's new setting", is_in_force).map(drop)
     }
 
     /// Deletes topics, to free the disk between the rounds of a benchmark.

@@ -126,6 +126,14 @@ impl Mailbox {
         insert_messages(&mut self.connect()?, messages)
     }
 
+    /// Inserts a message and leaves its transaction open. Dropping the connection rolls it back.
+    pub fn insert_pending(&self, message: &str) -> Result<Conn> {
+        let mut connection = self.connect()?;
+        connection.query_drop("START TRANSACTION")?;
+        insert_messages(&mut connection, &[message])?;
+        Ok(connection)
+    }
+
     /// How many rows lack `DATE_PROCESSED`. This reads the whole table.
     pub fn unmarked(&self) -> Result<u64> {
         let count =

@@ -144,6 +144,12 @@ impl Site {
         job.run_until("every row to be marked", || Ok(self.mailbox.unmarked()? == 0))
     }
 
+    /// Waits, while the job runs, until a query of the store gives this number.
+    pub fn wait_until_stored(&self, job: &mut Job, query: &str, number: u64) -> Result<()> {
+        job.wait_to_lead()?;
+        job.run_until(&format!("{number} from {query}"), || Ok(self.stored(query)? == number))
+    }
+
     /// Whether every row is marked, and the store says that each target has all its records.
     pub fn is_settled(&self) -> Result<bool> {
         const UNDELIVERED: &str = "SELECT COUNT(*) FROM (SELECT target, MAX(end_record) FROM msg_event GROUP BY 1) head \
