@@ -225,7 +225,7 @@ impl Engine {
     pub fn settle(&mut self) {
         let frontier = *self.inlets().pages.time();
         while self.is_busy() || self.desk.decided.less_than(&frontier) {
-            self.step(None);
+            self.step(self.is_busy().then_some(Duration::ZERO));
         }
     }
 

@@ -4,7 +4,6 @@
 //! in the store already.
 
 use std::collections::BTreeMap;
-use std::collections::btree_map::Entry as Slot;
 use std::mem::take;
 use std::sync::Arc;
 
@@ -32,7 +31,8 @@ impl<'scope> SchdWindow<'scope> for Flow<'scope, Batch<Shown>> {
 
 struct Window {
     rules: Rules,
-    flights: BTreeMap<FlightId, Arc<Flight>>,
+    /// Each flight, and whether the store has its state here and not only its id.
+    flights: BTreeMap<FlightId, (Arc<Flight>, bool)>,
     /// When its first flight changed, if it has any.
     opened: Option<Micros>,
     output: Published,
@@ -43,8 +43,9 @@ impl Machine for Window {
     type Output = Published;
 
     fn resume(Snapshot { rules, state, .. }: &Snapshot, _: &Desk) -> Self {
-        let latest =
-            |(id, held): (&FlightId, &Unpublished)| Some((*id, held.swept.as_ref().or(state.flights.get(id))?.clone()));
+        let latest = |(id, held): (&FlightId, &Unpublished)| {
+            Some((*id, (held.state.as_ref().or(state.flights.get(id))?.clone(), held.state.is_some())))
+        };
         let (flights, opened) = (
             state.unpublished.iter().filter_map(latest).collect(),
             state.unpublished.values().map(|held| held.since).min(),
@@ -53,22 +54,20 @@ impl Machine for Window {
     }
 
     fn on_input(&mut self, stamp: Stamp, shown: Shown) {
-        let (flight, is_swept) = match shown {
+        let (flight, keeps_state) = match shown {
             Shown::Flush => return self.on_timer(stamp.at),
-            Shown::Swept(flight) if !self.flights.contains_key(&flight.id) => return,
-            Shown::Swept(flight) => (flight, true),
-            Shown::Flight(flight) => (flight, false),
+            Shown::Swept(id) => match self.flights.get(&id) {
+                Some((flight, _)) => (flight.clone(), true),
+                None => return,
+            },
+            Shown::Flight(flight) => (flight.clone(), flight.deleted),
         };
         let (id, since) = (flight.id, *self.opened.get_or_insert(stamp.at));
-        let slot = self.flights.entry(id);
-        // The store may hold a swept state of a deleted flight, which a revival must replace.
-        if is_swept || !matches!(&slot, Slot::Occupied(held) if !held.get().deleted) {
-            self.output.keep(
-                stamp,
-                Entry::Unpublished(id, Some(Unpublished { since, swept: is_swept.then(|| flight.clone()) })),
-            );
+        let state = keeps_state.then(|| flight.clone());
+        let is_stored_by_id = self.flights.insert(id, (flight, keeps_state)).is_some_and(|(_, kept)| !kept);
+        if keeps_state || !is_stored_by_id {
+            self.output.keep(stamp, Entry::Unpublished(id, Some(Unpublished { since, state })));
         }
-        slot.insert_entry(flight);
     }
 
     fn deadline(&self) -> Option<Micros> {
@@ -78,7 +77,7 @@ impl Machine for Window {
     fn on_timer(&mut self, at: Micros) {
         let Some(opened) = self.opened.take() else { return };
         let flights = take(&mut self.flights);
-        let records = schd_records(flights.values(), opened, at, &self.rules);
+        let records = schd_records(flights.values().map(|(flight, _)| flight), opened, at, &self.rules);
         self.output.records.extend(records.into_iter().map(|record| (at.into(), (Target::Schd, record))));
         flights.into_keys().for_each(|id| self.output.keep(at.into(), Entry::Unpublished(id, None)));
     }

@@ -163,8 +163,9 @@ tables! {
 pub struct Unpublished {
     /// When it first changed in the window.
     pub since: Micros,
-    /// Its last state, if it has left the table of flights.
-    pub swept: Option<Arc<Flight>>,
+    /// The state to publish, where the table of flights may not keep it: a swept flight leaves the table, and a
+    /// deleted one goes on taking updates that are not shown.
+    pub state: Option<Arc<Flight>>,
 }
 
 impl State {

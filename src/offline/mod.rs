@@ -211,6 +211,7 @@ impl Course {
             self.snapshot.advance(&commit);
         } else {
             self.snapshot.state.merge(&commit.delta);
+            self.snapshot.frontier = commit.frontier;
         }
         let product = Product::Commit(Box::new(commit), self.new_rules.take());
         self.send(product)?;

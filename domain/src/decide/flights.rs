@@ -134,9 +134,8 @@ impl Ledger {
             let mut edit = self.edit(*id);
             edit.after.deleted = true;
             self.publish(vec![edit], &Origin::Decision("swept into the history".into(), Removal::Archived));
-            let last = self.state.flights[id].clone();
             self.put(Entry::Flight(*id, None));
-            self.show(Shown::Swept(last));
+            self.show(Shown::Swept(*id));
             if self.indexes.by_day.range((day, FlightId(0))..=(day, FlightId(u64::MAX))).next().is_none() {
                 self.put(Entry::Download(day, None));
             }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::indexes::Indexes;
 use crate::change::Change;
 use crate::events::{Cause, Event};
-use crate::flight::Flight;
+use crate::flight::{Flight, FlightId};
 use crate::panics::contain;
 use crate::record::{Record, Target};
 use crate::rules::Rules;
@@ -18,8 +18,8 @@ use crate::view::Projection;
 pub enum Shown {
     /// A flight changed.
     Flight(Arc<Flight>),
-    /// A flight left the table of flights in this state. It matters only if the window holds the flight.
-    Swept(Arc<Flight>),
+    /// A flight left the table of flights. It matters only if the window holds the flight.
+    Swept(FlightId),
     /// Close the window now.
     Flush,
 }
@@ -153,7 +153,6 @@ impl Ledger {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::flight::FlightId;
 
     #[test]
     fn a_decision_that_panics_leaves_no_trace() {
