@@ -104,6 +104,7 @@ impl Machine for Sequencer {
             Arrival::Other(Input::Seed(position)) => self.seed(position),
             Arrival::Other(Input::Row(_) | Input::Late(_)) => unreachable!("decode makes arrivals of rows"),
         }
+        self.report_head();
     }
 
     fn deadline(&self) -> Option<Micros> {
@@ -118,7 +119,10 @@ impl Machine for Sequencer {
             *self.wanted_scan.borrow_mut() =
                 Some(self.state.holes.values().map(|hole| hole.first..=hole.last).collect());
         }
-        self.report_head();
+        // Only the deadline itself may report, since the times of scans differ from run to run.
+        if self.state.overdue.is_empty() {
+            self.report_head();
+        }
     }
 
     fn take_output(&mut self) -> Sequenced {
@@ -179,7 +183,6 @@ impl Sequencer {
             self.pass(Ordered::Row(Box::new(arrival)));
             self.put(Entry::Held(id, None));
         }
-        self.report_head();
     }
 
     fn open_holes(&mut self, ids: IdSet, since: Micros) {

@@ -136,7 +136,12 @@ impl Simulation {
                 self.processes.push(process);
                 self.start_at = None;
             }
-            Err(_) => self.replace_leader(),
+            Err(_) => {
+                // A frozen leader that thaws before its successor starts takes its lock again, and goes on.
+                let holder = self.world.lock().lock.map(|(_, process)| process);
+                self.processes.sort_by_key(|process| Some(process.id) == holder);
+                self.start_at = holder.is_none().then(|| self.now() + RESTART_DELAY);
+            }
         }
     }
 }
