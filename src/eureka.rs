@@ -33,7 +33,7 @@ impl Drop for Registration {
 /// Lists the job that serves HTTP at `address` under `msgx.service-name`, unless that is off or the job is a shadow.
 pub fn register(settings: &Settings, address: SocketAddr) -> Option<Registration> {
     let url = settings.eureka.url.clone().filter(|_| settings.msgx.register_eureka && !settings.msgx.shadow)?;
-    let registry = HttpServer::new(&url, None, settings.eureka.password.as_ref(), &settings.eureka.tls, CALL_TIMEOUT);
+    let registry = registry(settings, &url);
     let lease = Lease { registry, url, settings: settings.clone(), address, path: None };
     let ((stop, stopped), (has_left, left)) = (bounded(1), bounded::<()>(0));
     let keep = move || {
@@ -42,6 +42,15 @@ pub fn register(settings: &Settings, address: SocketAddr) -> Option<Registration
     };
     std::thread::Builder::new().name("eureka".into()).spawn(keep).expect("the system can start a thread");
     Some(Registration { stop, left })
+}
+
+/// Checks that a registry answers at `url`, without registering.
+pub fn reach(settings: &Settings, url: &ServerUrl) -> Result<()> {
+    registry(settings, url).call(Method::GET, "apps/delta", &[])?.success().map(drop)
+}
+
+fn registry(settings: &Settings, url: &ServerUrl) -> HttpServer {
+    HttpServer::new(url, None, settings.eureka.password.as_ref(), &settings.eureka.tls, CALL_TIMEOUT)
 }
 
 struct Lease {

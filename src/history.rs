@@ -100,6 +100,12 @@ impl SearchHistory {
         Ok(hits.iter().rev().map(|hit| hit["_source"].clone()).collect())
     }
 
+    /// Whether the index exists.
+    pub fn has_index(&mut self) -> Result<bool> {
+        let answer = self.cluster.call(Method::HEAD, &self.index, &[])?;
+        if answer.status == StatusCode::NOT_FOUND { Ok(false) } else { answer.success().map(|_| true) }
+    }
+
     /// A bulk request would create a missing index too, but would guess its mapping.
     fn create_index(&mut self) -> Result<()> {
         if self.cluster.call(Method::HEAD, &self.index, &[])?.status != StatusCode::NOT_FOUND {

@@ -3,10 +3,12 @@
 mod batch;
 mod capture;
 mod demo;
+mod doctor;
 mod explain;
 mod generate;
 mod options;
 mod replay;
+mod report;
 mod run;
 mod setup;
 
@@ -45,6 +47,8 @@ enum Command {
     Capture(capture::Capture),
     Replay(replay::Replay),
     Explain(explain::Explain),
+    Report(report::Report),
+    Doctor(doctor::Doctor),
     Config(setup::Config),
     Migrate(setup::Migrate),
     Schema(setup::Schema),
@@ -87,6 +91,8 @@ fn dispatch(cli: Cli) -> Result<Ending> {
         Command::Capture(command) => command.run(&settings).map(done),
         Command::Replay(command) => command.run(),
         Command::Explain(command) => command.run(&settings).map(done),
+        Command::Report(command) => command.run().map(done),
+        Command::Doctor(command) => command.run(&settings).map(done),
         Command::Config(command) => command.run(&settings).map(done),
         Command::Migrate(command) => command.run(&settings).map(done),
         Command::Schema(command) => command.run().map(done),

@@ -15,6 +15,8 @@ use msgx_domain::intake::IdSet;
 use msgx_domain::record::Mark;
 use msgx_domain::row::Row;
 
+pub use mysql::{Access, inspect};
+
 use crate::config::Settings;
 pub(crate) use sqlite::EmbeddedMailbox;
 

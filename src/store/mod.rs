@@ -7,6 +7,7 @@ mod database;
 mod deliveries;
 mod history;
 mod holes;
+mod inspection;
 mod job_runs;
 mod leader;
 mod messages;
@@ -19,11 +20,14 @@ mod steps;
 
 pub use database::{Cell, Cells, Database, Operation, Table, Write};
 pub use deliveries::{Cursor, Cursors};
+pub use inspection::PostgresAccess;
 pub use leader::{Deployment, Leader, Lost};
 pub use messages::DeadFilter;
 pub use postgres::Postgres;
 pub use pruning::{Expired, Pruning};
 pub use sqlite::Sqlite;
+
+use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 
@@ -44,13 +48,13 @@ impl Store {
     pub fn open(settings: &Settings) -> Self {
         match settings.datasources.default.url {
             Some(_) => Self::new(Postgres::new(settings.datasources.default.clone())),
-            None => Self::new(Sqlite::at(settings.msgx.data_dir.join(sqlite::FILE_NAME))),
+            None => Self::new(Sqlite::at(Self::embedded_path(settings))),
         }
     }
 
     /// The store that the settings name, if a job has set it up. It creates nothing.
     pub fn open_used(settings: &Settings) -> Result<Self> {
-        let file = settings.msgx.data_dir.join(sqlite::FILE_NAME);
+        let file = Self::embedded_path(settings);
         let is_named = settings.datasources.default.url.is_some() || file.exists();
         ensure!(is_named, "there is no store at {}; give the job's settings with --config", file.display());
         let mut store = Self::open(settings);
@@ -58,11 +62,16 @@ impl Store {
         Ok(store)
     }
 
+    /// The file of the embedded store.
+    pub fn embedded_path(settings: &Settings) -> PathBuf {
+        settings.msgx.data_dir.join(sqlite::FILE_NAME)
+    }
+
     /// Which store the settings name, with no secret.
     pub fn describe(settings: &Settings) -> String {
         match &settings.datasources.default.url {
             Some(url) => url.to_string(),
-            None => format!("embedded, {}", settings.msgx.data_dir.join(sqlite::FILE_NAME).display()),
+            None => format!("embedded, {}", Self::embedded_path(settings).display()),
         }
     }
 }

@@ -11,6 +11,9 @@ use anyhow::Result;
 use msgx_domain::flight::{Flight, FlightId};
 use msgx_domain::record::{Record, Target};
 
+pub use self::redis::denied_commands;
+pub use kafka::{Cluster, TopicState};
+
 use crate::config::Settings;
 
 /// The Kafka topic of a target, or with no brokers set, its file. Nothing is connected or created until the first send.

@@ -2,4 +2,5 @@
 
 mod job;
 
+mod inspecting;
 mod serving;

@@ -5,6 +5,7 @@
 
 mod archive;
 mod columns;
+mod inspect;
 mod marks;
 mod read;
 mod scan;
@@ -20,6 +21,7 @@ use msgx_domain::row::Row;
 
 use super::{Limit, Mailbox, Page, Survey, Visibility};
 use crate::config::Settings;
+pub use inspect::{Access, inspect};
 use session::{Options, Session};
 
 pub struct SharedMailbox {

@@ -34,12 +34,16 @@ impl Session {
     }
 
     pub fn send_request(&mut self, routing_id: &str, xml: &str) -> Result<()> {
-        let insert = format!(
-            "INSERT INTO `{}` (COUTMSGS_CLOB_MSG, ROUTINGID, COUTMSGS_DATE_INSERTED, COUTMSGS_TRUEFALS_GROUP, \
-             COUTMSGS_FINAL_GROUP_IND, COUTMSGS_ACK_REQD, COUTMSGS_ACK_RESEND_TIMES, COUTMSGS_ENCRYPT, COUTMSGS_ERROR) \
-             VALUES (?, ?, NOW(), 0, 0, 0, 0, 0, 0)",
-            self.existing(Table::Outbound)?
-        );
+        let insert = request_insert(&self.existing(Table::Outbound)?);
         self.write(|connection| connection.exec_drop(&insert, (xml, routing_id)))
     }
+}
+
+/// The statement that adds a request, given its text and routing id.
+pub fn request_insert(table: &str) -> String {
+    format!(
+        "INSERT INTO `{table}` (COUTMSGS_CLOB_MSG, ROUTINGID, COUTMSGS_DATE_INSERTED, COUTMSGS_TRUEFALS_GROUP, \
+         COUTMSGS_FINAL_GROUP_IND, COUTMSGS_ACK_REQD, COUTMSGS_ACK_RESEND_TIMES, COUTMSGS_ENCRYPT, COUTMSGS_ERROR) \
+         VALUES (?, ?, NOW(), 0, 0, 0, 0, 0, 0)"
+    )
 }

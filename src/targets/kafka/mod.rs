@@ -10,6 +10,7 @@
 //!   to refuse it if the first fails. But a broker takes any sequence number from a producer that it does not know. So
 //!   a partition gets a single record until it has acknowledged one.
 
+mod cluster;
 mod partitions;
 mod producer;
 #[cfg(test)]
@@ -22,6 +23,7 @@ use rdkafka::ClientConfig;
 
 use super::{Refusal, Sink};
 use crate::config::Settings;
+pub use cluster::{Cluster, TopicState};
 use producer::{Failure, Producer};
 
 /// The most bytes that are handed to librdkafka at once, and that must be acknowledged within one timeout.

@@ -6,6 +6,7 @@ use msgx_domain::record::Record;
 use parking_lot::{Condvar, Mutex};
 use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
+use rdkafka::metadata::Metadata;
 use rdkafka::producer::{BaseRecord, DeliveryResult, Producer as _, ProducerContext, PurgeConfig, ThreadedProducer};
 use rdkafka::{ClientConfig, ClientContext};
 
@@ -86,6 +87,12 @@ impl Producer {
             (None, _) => self.with_cause(format_args!("no acknowledgement within {:?}", self.timeout)),
         };
         Err(Failure { acknowledged, rejected: rejected.into_iter().map(|(index, _)| index).collect(), error })
+    }
+
+    /// The brokers and every topic that this user may see. Asking for no topic by name creates none.
+    pub fn cluster(&self) -> Result<Metadata, Failure> {
+        let metadata = self.client.client().fetch_metadata(None, self.timeout);
+        metadata.map_err(|_| Failure::unavailable(self.with_cause("no broker answers")))
     }
 
     fn count_partitions(&self, deadline: Instant) -> Result<usize, Failure> {

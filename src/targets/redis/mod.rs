@@ -17,6 +17,14 @@ const GUARD: &str = include_str!("../../../lua/guard.lua");
 const SNAPSHOT_REPLACE: &str = include_str!("../../../lua/snapshot_replace.lua");
 const BATCH_DELETE: &str = include_str!("../../../lua/batch_delete.lua");
 
+/// The commands of the scripts that this user may not run on the hash. It writes nothing, and fails if the user cannot
+/// run scripts at all. Before Redis 7 a script cannot ask, and finds none.
+pub fn denied_commands(settings: &Redis, uri: &ServerUrl) -> Result<Vec<String>> {
+    let (hash, script) =
+        (FlightHash::new(settings, uri), Script::new(include_str!("../../../lua/denied_commands.lua")));
+    Ok(script.key(&settings.key).key(&hash.receipt_key).invoke(&mut Connection::open(settings, uri)?)?)
+}
+
 pub struct FlightHash {
     settings: Redis,
     uri: ServerUrl,

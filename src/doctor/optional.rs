@@ -1,0 +1,63 @@
+//! The servers that a job can do without, each checked if it is set.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::Finding;
+use super::finding::Check;
+use super::server::Server;
+use crate::config::Settings;
+use crate::history::SearchHistory;
+use crate::remote::socket;
+use crate::{eureka, targets};
+
+const REDIS: Server =
+    Server { part: "redis", address_key: "redis.uri", password_key: "redis.password", tls_key: "redis.tls" };
+const HISTORY: Server = Server {
+    part: "history",
+    address_key: "msgx.history.url",
+    password_key: "msgx.history.password",
+    tls_key: "msgx.history.tls",
+};
+const EUREKA: Server =
+    Server { part: "eureka", address_key: "eureka.url", password_key: "eureka.password", tls_key: "eureka.tls" };
+const LOGSTASH: Server =
+    Server { part: "logstash", address_key: "msgx.log.logstash", password_key: "its input", tls_key: "msgx.log.tls" };
+const LOGSTASH_TIMEOUT: Duration = Duration::from_secs(5);
+
+fn connection(server: &Server, outcome: Result<String>) -> Vec<Finding> {
+    vec![outcome.map_or_else(|error| server.unusable(&error), |found| server.reached(found))]
+}
+
+pub(super) fn redis(settings: &Settings) -> Vec<Finding> {
+    let (Some(uri), key) = (&settings.redis.uri, &settings.redis.key) else { return Vec::new() };
+    match targets::denied_commands(&settings.redis, uri) {
+        Ok(denied) if !denied.is_empty() => vec![Check(REDIS.part, "access").failed(
+            format_args!("this user may not run {} on {key}", denied.join(", ")),
+            format_args!("add +{} ~{key} ~{key}:* to its ACL", denied.join(" +").to_lowercase()),
+        )],
+        outcome => connection(&REDIS, outcome.map(|_| format!("{uri}, key {key}"))),
+    }
+}
+
+pub(super) fn history(settings: &Settings) -> Vec<Finding> {
+    let history = &settings.msgx.history;
+    let (Some(url), Some(mut cluster)) = (&history.url, SearchHistory::open(settings)) else { return Vec::new() };
+    let found =
+        |exists| format!("{url}, index {}{}", history.index, if exists { "" } else { ", which the job will create" });
+    connection(&HISTORY, cluster.has_index().map(found))
+}
+
+pub(super) fn eureka(settings: &Settings) -> Vec<Finding> {
+    let Some(url) = &settings.eureka.url else { return Vec::new() };
+    connection(&EUREKA, eureka::reach(settings, url).map(|()| url.to_string()))
+}
+
+pub(super) fn logstash(settings: &Settings) -> Vec<Finding> {
+    let (Some(address), tls) = (&settings.msgx.log.logstash, &settings.msgx.log.tls) else { return Vec::new() };
+    connection(
+        &LOGSTASH,
+        socket::connect(address, LOGSTASH_TIMEOUT, tls.enabled.then_some(tls)).map(|_| address.clone()),
+    )
+}
