@@ -2,5 +2,7 @@
 
 mod adapters;
 mod fixture;
+mod housekeeping;
 mod mailbox_schema;
+mod store;
 mod whole_job;

@@ -1,0 +1,4 @@
+//! The jobs and `doctor`, through the binary.
+
+mod doctor;
+mod jobs;
