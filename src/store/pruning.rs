@@ -86,25 +86,23 @@ impl Pruning {
     }
 }
 
-/// `count` parameters, the first of which follows `taken` others.
-fn parameters(taken: usize, count: usize) -> String {
-    (1..=count).map(|number| format!("${}", taken + number)).collect::<Vec<_>>().join(", ")
-}
-
 impl Store {
     /// Looks at the next `rows` rows. Returns how many it removed, or `None` if the walk is over.
+    ///
+    /// A row that is added meanwhile can push an expired one out of the step, which leaves it for the next walk.
     pub fn prune(&mut self, pruning: &mut Pruning, rows: usize) -> Result<Option<u64>> {
         let Pruning { table, key, condition, limits, after: Some(after) } = &*pruning else { return Ok(None) };
-        let width = after.len();
-        let next =
-            format!("SELECT {key} FROM {table} WHERE ({key}) > ({}) ORDER BY {key} LIMIT {rows}", parameters(0, width));
-        let mut keys = self.database.query(&next, after)?;
+        // A step ends by its count. Given a last key of two columns, PostgreSQL would read on to the end of the first.
+        let step = |taken: usize| {
+            let after: Vec<_> = (1..=after.len()).map(|number| format!("${}", taken + number)).collect();
+            format!("SELECT {key} FROM {table} WHERE ({key}) > ({}) ORDER BY {key} LIMIT {rows}", after.join(", "))
+        };
+        let mut keys = self.database.query(&step(0), after)?;
         let is_last = keys.len() < rows;
-        let Some(through) = keys.pop().map(|cells| cells.rest()) else { return Ok(None) };
-        let (from, to) = (parameters(limits.len(), width), parameters(limits.len() + width, width));
-        let delete = format!("DELETE FROM {table} WHERE ({key}) > ({from}) AND ({key}) <= ({to}) AND {condition}");
-        let removed = self.database.execute(&delete, &[&limits[..], after, &through].concat())?;
-        pruning.after = (!is_last).then_some(through);
+        let Some(last) = keys.pop() else { return Ok(None) };
+        let delete = format!("DELETE FROM {table} WHERE ({key}) IN ({}) AND {condition}", step(limits.len()));
+        let removed = self.database.execute(&delete, &[&limits[..], after].concat())?;
+        pruning.after = (!is_last).then(|| last.rest());
         Ok(Some(removed))
     }
 }

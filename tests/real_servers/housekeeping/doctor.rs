@@ -1,10 +1,11 @@
 //! `msgx doctor` names each fault and its remedy.
 
 use anyhow::Result;
-use msgx_servers::{Certificates, Flavour, Kafka, Mailbox, Postgres, Redis, Site, free_port};
+use msgx_servers::{Certificates, Eureka, Flavour, Kafka, Mailbox, Postgres, Redis, Site, free_port};
 use mysql::prelude::Queryable;
 use serde_json::Value;
 
+use crate::fixture::messages::feed;
 use crate::fixture::site;
 
 /// A check as `part/check`, a piece of its cause, and a piece of its remedy.
@@ -173,4 +174,19 @@ fn a_missing_topic_fails_where_the_broker_would_not_create_it() -> Result<()> {
     kafka.create_topics(&topics[1..], 1)?;
     let (check, remedy) = (format!("kafka/{}", topics[0]), format!("--create --topic {}", topics[0]));
     expect(&site, &format!("kafka.bootstrap.servers={}", kafka.address()), &[(&check, "missing", &remedy)]).map(drop)
+}
+
+#[test]
+fn a_registry_and_the_documented_redis_user_pass() -> Result<()> {
+    let (eureka, redis, mut site) = (Eureka::start()?, Redis::start()?, site()?);
+    let key = &site.settings()["redis.key"];
+    let rules = format!("least on >right +evalsha +script|load +hget +hmget +hlen +hset +hdel +unlink ~{key} ~{key}:*");
+    redis::cmd("ACL").arg("SETUSER").arg(rules.split(' ').collect::<Vec<_>>()).exec(&mut redis.connect()?)?;
+    std::fs::write(site.folder().join("password"), "right")?;
+    site.set(&format!("redis.uri={} redis.password-file=password", redis.url().replace("//", "//least@")));
+    expect(&site, &format!("eureka.url={}", eureka.url()), &[])?;
+    expect(&site, &format!("eureka.url={}x", eureka.url()), &[("eureka/connection", "404", "correct eureka.url")])?;
+    // A drain ends only once Redis has been written.
+    site.mailbox.insert(&feed(100, false))?;
+    site.drain()
 }
