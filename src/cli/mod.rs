@@ -2,15 +2,24 @@
 
 mod batch;
 mod capture;
+mod client;
+mod completions;
+mod dead_letters;
 mod demo;
+mod diff;
 mod doctor;
 mod explain;
 mod generate;
+mod housekeeping;
+mod intake;
 mod options;
+mod overriding;
 mod replay;
 mod report;
+mod request;
 mod run;
 mod setup;
+mod status;
 
 use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
@@ -49,9 +58,21 @@ enum Command {
     Explain(explain::Explain),
     Report(report::Report),
     Doctor(doctor::Doctor),
+    Diff(diff::Diff),
+    Status(status::Status),
+    List(status::List),
+    Requeue(dead_letters::Requeue),
+    Dismiss(dead_letters::Dismiss),
+    Request(request::Request),
+    Override(overriding::Override),
+    Job(housekeeping::Job),
+    Pause(intake::Pause),
+    Resume(intake::Resume),
+    Reseed(intake::Reseed),
     Config(setup::Config),
     Migrate(setup::Migrate),
     Schema(setup::Schema),
+    Completions(completions::Completions),
 }
 
 /// How a command ended, when it did its work.
@@ -93,9 +114,21 @@ fn dispatch(cli: Cli) -> Result<Ending> {
         Command::Explain(command) => command.run(&settings).map(done),
         Command::Report(command) => command.run().map(done),
         Command::Doctor(command) => command.run(&settings).map(done),
+        Command::Diff(command) => command.run(&settings),
+        Command::Status(command) => command.run(&settings).map(done),
+        Command::List(command) => command.run(&settings).map(done),
+        Command::Requeue(command) => command.run(&settings).map(done),
+        Command::Dismiss(command) => command.run(&settings).map(done),
+        Command::Request(command) => command.run(&settings).map(done),
+        Command::Override(command) => command.run(&settings).map(done),
+        Command::Job(command) => command.run(&settings).map(done),
+        Command::Pause(command) => command.run(&settings).map(done),
+        Command::Resume(command) => command.run(&settings).map(done),
+        Command::Reseed(command) => command.run(&settings).map(done),
         Command::Config(command) => command.run(&settings).map(done),
         Command::Migrate(command) => command.run(&settings).map(done),
         Command::Schema(command) => command.run().map(done),
+        Command::Completions(command) => command.run().map(done),
     }
 }
 

@@ -14,7 +14,8 @@ use crate::config::{Secret, ServerUrl, Tls};
 /// A server, and how to call it. It follows no redirect and uses no proxy, so credentials go nowhere else.
 pub struct HttpServer {
     base: String,
-    credentials: (Option<String>, Option<Secret>),
+    /// The value of the `Authorization` header.
+    authorization: Option<Secret>,
     tls: Tls,
     timeout: Duration,
     agent: Option<Agent>,
@@ -39,17 +40,25 @@ impl Answer {
 impl HttpServer {
     /// `user` and `password` take the place of the URL's. Nothing is connected yet.
     pub fn new(url: &ServerUrl, user: Option<&str>, password: Option<&Secret>, tls: &Tls, timeout: Duration) -> Self {
-        let base = url.without_credentials()[..url::Position::AfterPath].trim_end_matches('/').to_owned();
-        Self { base, credentials: url.credentials(user, password), tls: tls.clone(), timeout, agent: None }
+        let (user, password) = url.credentials(user, password);
+        let pair = user.map(|user| format!("{user}:{}", password.as_ref().map_or("", Secret::expose)));
+        let authorization = pair.map(|pair| format!("Basic {}", BASE64_STANDARD.encode(pair)).as_str().into());
+        Self { authorization, ..Self::with_token(&url.without_credentials(), None, tls, timeout) }
+    }
+
+    /// A server that takes a bearer token.
+    pub fn with_token(url: &url::Url, token: Option<&Secret>, tls: &Tls, timeout: Duration) -> Self {
+        let base = url[..url::Position::AfterPath].trim_end_matches('/').to_owned();
+        let authorization = token.map(|token| format!("Bearer {}", token.expose()).as_str().into());
+        Self { base, authorization, tls: tls.clone(), timeout, agent: None }
     }
 
     /// Calls `path` under the server's URL. The body, if any, is JSON or lines of JSON.
     pub fn call(&mut self, method: Method, path: &str, body: &[u8]) -> Result<Answer> {
         let url = format!("{}/{path}", self.base);
         let mut request = Request::builder().method(&method).uri(&url).header(header::ACCEPT, "application/json");
-        if let (Some(user), password) = &self.credentials {
-            let pair = format!("{user}:{}", password.as_ref().map_or("", Secret::expose));
-            request = request.header(header::AUTHORIZATION, format!("Basic {}", BASE64_STANDARD.encode(pair)));
+        if let Some(authorization) = &self.authorization {
+            request = request.header(header::AUTHORIZATION, authorization.expose());
         }
         let agent = match &self.agent {
             Some(agent) => agent,
