@@ -4,5 +4,6 @@ mod adapters;
 mod fixture;
 mod housekeeping;
 mod mailbox_schema;
+mod prometheus;
 mod store;
 mod whole_job;
