@@ -82,7 +82,9 @@ impl<'a> Bench<'a> {
         let feed = match (&self.options.feed, size) {
             (None, _) => Feed::generate(&self.msgx, self.options, size)?,
             (Some(path), Size::Messages(count) | Size::SameFlights(count)) => Feed::head_of(path, count)?,
-            (Some(_), Size::Days { .. }) => bail!("it needs a generated feed, so leave out --feed"),
+            (Some(_), Size::Days { .. } | Size::OneDay { .. }) => {
+                bail!("it needs a generated feed, so leave out --feed")
+            }
         };
         ensure!(feed.messages > 0, "the feed is empty");
         Ok(Work { feed, msgx: &self.msgx, expected: OnceCell::new() })

@@ -20,6 +20,8 @@ pub enum Size {
     Messages(u64),
     /// This many messages, all about one day's flights.
     SameFlights(u64),
+    /// This many messages, all about a day of this many flights.
+    OneDay { messages: u64, flights: u64 },
     /// Every message of these days.
     Days { days: u64, flights: u64 },
 }
@@ -45,6 +47,7 @@ impl Feed {
         let size = match size {
             Size::Messages(count) => format!("--messages {count} --flights {}", options.flights),
             Size::SameFlights(count) => format!("--messages {count} --flights {} --same-flights", options.flights),
+            Size::OneDay { messages, flights } => format!("--messages {messages} --flights {flights} --same-flights"),
             Size::Days { days, flights } => format!("--days {days} --flights {flights}"),
         };
         Self::written_by(|path| msgx.generate(&format!("--seed {} {size}", options.seed), path))

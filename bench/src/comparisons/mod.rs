@@ -3,6 +3,7 @@
 mod batch;
 mod drain;
 mod footprint;
+mod http;
 mod latency;
 mod other_ways_in;
 
@@ -39,6 +40,8 @@ pub enum Comparison {
     Inputs,
     /// 10,000 messages posted over HTTP to a job with no servers
     Embedded,
+    /// Every route with 10,000 flights and 500,000 messages stored, and what ten consoles add to a drain
+    Http,
 }
 
 impl Comparison {
@@ -56,6 +59,7 @@ impl Comparison {
             Self::Download => latency::of_a_download(bench),
             Self::Inputs => other_ways_in::file_formats(bench),
             Self::Embedded => other_ways_in::posts(bench),
+            Self::Http => http::answers_and_cost(bench),
         }
     }
 }
