@@ -7,7 +7,7 @@ use msgx_domain::time::{Calendar, Micros};
 
 use super::backlog::BacklogCache;
 use super::fault::{Answer, Fault};
-use super::pool::Pool;
+use super::pool::{Pool, within};
 use super::posts::Posts;
 use crate::config::Settings;
 use crate::jobs::Jobs;
@@ -16,6 +16,7 @@ use crate::runtime::calls::Wish;
 use crate::runtime::{Handle, Refused};
 use crate::store::Store;
 
+const STORE_PATIENCE: Duration = Duration::from_secs(5);
 const SLOW_STORE: &str = "the store does not answer; see /health";
 const SLOW_MAILBOX: &str = "the mailbox does not answer; see /health";
 const SLOW_HISTORY: &str = "the flight is not in current state, and the history does not answer; ask again later";
@@ -50,7 +51,7 @@ impl Api {
             backlog: BacklogCache::default(),
             mailboxes: Pool::new(2, || mailbox::open(settings), seconds(2), SLOW_MAILBOX),
             histories: Pool::new(2, store, seconds(10), SLOW_HISTORY),
-            stores: Pool::new(4, store, seconds(5), SLOW_STORE),
+            stores: Pool::new(4, store, STORE_PATIENCE, SLOW_STORE),
             commands: Pool::new(8, store, seconds(30), SLOW_COMMAND),
         }
     }
@@ -67,6 +68,18 @@ impl Api {
     ) -> Answer<T> {
         self.read(|_| ())?;
         self.stores.run(|store| Ok(read(store)?)).await
+    }
+
+    /// Waits until [`Self::read`] shows what was decided at this time. The store shows it a moment earlier, and a
+    /// caller who is told that a message succeeded must find its flight changed.
+    pub async fn caught_up_with(&self, decided_at: Micros) -> Answer<()> {
+        let caught_up = async {
+            while self.job.status().durable <= decided_at {
+                tokio::time::sleep(Duration::from_millis(1)).await;
+            }
+            Ok(())
+        };
+        within(STORE_PATIENCE, SLOW_STORE, caught_up).await
     }
 
     /// Does something that waits for the job.

@@ -129,6 +129,7 @@ pub async fn get(call: Call, (): ()) -> Answer<Message> {
     let (row, message) = match (stored.await?, waiting) {
         // A dead letter that waits has been requeued.
         (Some((row, outcome)), waiting) if waiting.is_none() || outcome.status != Status::Dead => {
+            api.caught_up_with(outcome.decided_at).await?;
             (row, Message::of(outcome, generation))
         }
         (_, Some(waiting)) => (Some(waiting.row.clone()), Message::of(Outcome::pending(&waiting), generation)),
