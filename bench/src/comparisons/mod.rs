@@ -6,6 +6,7 @@ mod footprint;
 mod http;
 mod latency;
 mod other_ways_in;
+mod recovery;
 
 use anyhow::Result;
 use clap::ValueEnum;
@@ -26,6 +27,8 @@ pub enum Comparison {
     Shadow,
     /// Insert to Kafka consumer at 1,000 messages a second, against a 1 s poll and Debezium
     Latency,
+    /// From a kill of the leader to the standby's first record, and the delay behind a rolled-back insert
+    Failover,
     /// A batch of one day, of ten times the flights, and of ten days
     Scaling,
     /// Peak memory of a drain of 1,000,000 messages about one day's flights, and of a tenth of them
@@ -52,6 +55,7 @@ impl Comparison {
             Self::Redis => drain::with_redis(bench),
             Self::Shadow => drain::in_shadow(bench),
             Self::Latency => latency::at_steady_rate(bench),
+            Self::Failover => recovery::after_a_kill_and_a_rollback(bench),
             Self::Scaling => batch::scaling(bench),
             Self::Memory => footprint::by_backlog(bench),
             Self::Outage => footprint::with_kafka_away(bench),

@@ -1,0 +1,73 @@
+//! How long screens stand still when the leader dies, and when the AODB rolls an insert back.
+
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use msgx_servers::{Consumer, Msg, insert_messages, wait_for};
+use mysql::prelude::Queryable;
+
+use crate::bench::{Bench, contender};
+use crate::feed::Size;
+use crate::figure::Figure;
+use crate::figure::Target::AtMost;
+use crate::rig::{Rig, is_newest_marked};
+
+const MSGX: &str = "msgx";
+/// Each round reports the worst of this many rollbacks.
+const ROLLBACKS: usize = 20;
+
+pub fn after_a_kill_and_a_rollback(bench: &Bench) -> Result<Vec<Figure>> {
+    let (work, rig) = (bench.work(Size::Messages(bench.messages_or(100_000)))?, Rig::start()?);
+    let texts = work.feed.texts()?;
+    let (stored, spare) = texts.split_at(texts.len().saturating_sub(1 + ROLLBACKS));
+    ensure!(!stored.is_empty(), "the feed is too short");
+
+    let run = || {
+        rig.reset("")?;
+        rig.fill(&work.feed, stored.len() as u64)?;
+        let (consumer, mut mailbox) = (rig.kafka.consumer("msg")?, rig.mailbox.connect()?);
+        let mut leader = bench.msgx.run(&rig.settings(&[]))?;
+        leader.run_until("the backlog", || is_newest_marked(&mut mailbox))?;
+        let standby = bench.msgx.run(&rig.settings(&[]))?;
+        wait_for("the standby", || Ok(standby.process.log().contains("waiting as a standby")))?;
+        while consumer.poll(Duration::from_secs(2)).is_some() {}
+
+        let (mut id, killed) = (stored.len() as u64 + 1, Instant::now());
+        leader.process.kill()?;
+        insert_messages(&mut mailbox, &spare[..1])?;
+        wait_for_row(&consumer, id)?;
+        let takeover = killed.elapsed();
+
+        let mut worst = Duration::ZERO;
+        for text in &spare[1..] {
+            mailbox.query_drop("START TRANSACTION")?;
+            insert_messages(&mut mailbox, &[text])?;
+            mailbox.query_drop("ROLLBACK")?;
+            let inserted = Instant::now();
+            insert_messages(&mut mailbox, &[text])?;
+            id += 2;
+            wait_for_row(&consumer, id)?;
+            worst = worst.max(inserted.elapsed());
+            sleep(Duration::from_millis(50));
+        }
+        Ok([takeover.as_secs_f64(), worst.as_secs_f64() * 1000.0])
+    };
+    let takeover =
+        format!("From SIGKILL of the leader to the standby's first record, {} messages stored", stored.len());
+    let rollback = format!("Insert to consumer behind a rolled-back insert, worst of {ROLLBACKS}");
+    let figures =
+        [Figure::new(takeover, "s").bound(MSGX, AtMost(5.0)), Figure::new(rollback, "ms").bound(MSGX, AtMost(1000.0))];
+    Ok(bench.measure(figures, &[contender(MSGX, run)]).into())
+}
+
+/// Passes over resends of earlier rows.
+fn wait_for_row(consumer: &Consumer, id: u64) -> Result<()> {
+    loop {
+        let found = Msg::of(&consumer.next_record()?.value)?.id;
+        ensure!(found <= id, "row {id} is missing");
+        if found == id {
+            return Ok(());
+        }
+    }
+}
