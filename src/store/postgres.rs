@@ -8,7 +8,6 @@ use anyhow::{Context, Result, anyhow};
 use bytes::BytesMut;
 use futures_util::future::{join, try_join_all};
 use postgres_native_tls::MakeTlsConnector;
-use tokio::runtime::Runtime;
 use tokio_postgres::types::{IsNull, ToSql, Type, to_sql_checked};
 use tokio_postgres::{Client, NoTls, Row, Statement};
 
@@ -38,10 +37,10 @@ impl Postgres {
     }
 
     fn connect(&self) -> Result<(Session, Runtime)> {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let runtime = Runtime::new()?;
         let (mut config, connector) = (self.settings.client_config()?, self.settings.connector()?);
         config.application_name("msgx");
-        let client = within(&runtime, self.settings.connect_timeout, async {
+        let client = runtime.within(self.settings.connect_timeout, async {
             let client = match connector {
                 Some(tls) => config
                     .connect(MakeTlsConnector::new(tls))
@@ -67,16 +66,33 @@ impl Postgres {
             Some(connection) => connection,
             None => self.connect().context("cannot connect to PostgreSQL")?,
         };
-        let answer = within(&runtime, self.settings.socket_timeout, work(&mut session)).context("PostgreSQL")?;
+        let answer = runtime.within(self.settings.socket_timeout, work(&mut session)).context("PostgreSQL")?;
         self.connection = Some((session, runtime));
         Ok(answer)
     }
 }
 
-fn within<T>(runtime: &Runtime, limit: Duration, work: impl Future<Output = Result<T>>) -> Result<T> {
-    runtime
-        .block_on(async { tokio::time::timeout(limit, work).await })
-        .map_err(|_| anyhow!("no answer within {limit:?}"))?
+/// Runs one connection's calls. It is `None` only while it is dropped.
+struct Runtime(Option<tokio::runtime::Runtime>);
+
+impl Runtime {
+    fn new() -> Result<Self> {
+        Ok(Self(Some(tokio::runtime::Builder::new_current_thread().enable_all().build()?)))
+    }
+
+    fn within<T>(&self, limit: Duration, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let runtime = self.0.as_ref().expect("it is not being dropped");
+        runtime
+            .block_on(async { tokio::time::timeout(limit, work).await })
+            .map_err(|_| anyhow!("no answer within {limit:?}"))?
+    }
+}
+
+impl Drop for Runtime {
+    /// Tokio's own drop blocks, which panics in an asynchronous task and waits out a name lookup that has timed out.
+    fn drop(&mut self) {
+        self.0.take().into_iter().for_each(tokio::runtime::Runtime::shutdown_background);
+    }
 }
 
 impl Session {
