@@ -18,10 +18,15 @@ macro_rules! on_both_flavours {
 }
 
 mod crashes;
+mod dead_letters;
 mod holes;
 mod leaders;
+mod mailbox;
+mod onlookers;
 mod outages;
 mod projection;
+mod replay;
+mod requests;
 mod starting;
 mod tls;
 

@@ -4,7 +4,7 @@ use std::thread::sleep;
 use std::time::Duration;
 
 use anyhow::Result;
-use msgx_servers::{Kafka, Postgres, Servers, wait_for};
+use msgx_servers::{Flavour, Kafka, Mailbox, Postgres, Servers, wait_for};
 
 use super::SHORT_LADDER;
 use crate::fixture::messages::{ad_hoc, feed, remark};
@@ -16,15 +16,16 @@ const DEAD_RECORDS: &str = "SELECT COUNT(*) FROM dead_delivery";
 fn a_broker_that_freezes_in_a_drain_past_every_timeout_leaves_no_gap() -> Result<()> {
     let mut site = site_on(Servers { kafka: Kafka::start()?.into(), ..shared() })?;
     site.set(&format!("{SHORT_LADDER} kafka.timeout=1s kafka.producers.default.batch-num-messages=5"));
-    site.mailbox.insert(&feed(10_000, false))?;
+    let messages = feed(10_000, false);
+    site.mailbox.insert(&messages[..8_000])?;
     let (kafka, mut job) = (&site.servers.kafka, site.start()?);
     let consumer = kafka.consumer(&site.topic("msg"))?;
     (0..50).try_for_each(|_| consumer.next_record().map(drop))?;
     kafka.server.freeze()?;
+    site.mailbox.insert(&messages[8_000..])?;
     job.wait_for_log("unavailable")?;
+    // More timeouts than the ladder has attempts.
     sleep(Duration::from_secs(4));
-    let delivered = site.stored("SELECT COALESCE(MAX(delivered), 0) FROM lane_cursor WHERE target = 'msg'")?;
-    assert!(delivered < 10_000, "it froze on the way");
     kafka.server.thaw()?;
 
     assert_eq!(site.finish(job)?.published, Vec::from_iter(1..=10_000));
@@ -57,6 +58,37 @@ fn while_kafka_is_away_redis_flows_and_nothing_dies() -> Result<()> {
 
     assert_eq!(site.finish(job)?.published, Vec::from_iter(1..=40));
     assert_eq!(site.stored(DEAD_RECORDS)?, 0);
+    Ok(())
+}
+
+#[test]
+fn a_frozen_or_killed_mailbox_or_store_is_an_outage_that_ends_by_itself() -> Result<()> {
+    let (mailbox, postgres) = (Mailbox::start(Flavour::MariaDb)?.into(), Postgres::start()?.into());
+    let mut site = site_on(Servers { mailbox, postgres, ..shared() })?;
+    site.set(&format!("{SHORT_LADDER} mailbox.shared-mysql.socket-timeout-ms=2000"));
+    site.set("datasources.default.data-source-properties.socketTimeout=2");
+    let (messages, mut job) = (feed(2_000, false), site.start()?);
+    job.wait_to_lead()?;
+    let servers =
+        [("mailbox_unavailable", &*site.mailbox.server), ("store_unavailable", &site.servers.postgres.server)];
+    let faults = servers.into_iter().flat_map(|server| [(server, true), (server, false)]);
+    for (((problem, server), is_killed), messages) in faults.zip(messages.chunks(500)) {
+        site.mailbox.insert(messages)?;
+        if is_killed {
+            server.kill()?
+        } else {
+            server.freeze()?
+        }
+        wait_for(problem, || Ok(job.get("/health")?.to_string().contains(problem)))?;
+        if is_killed {
+            server.restart()?
+        } else {
+            server.thaw()?
+        }
+        job.run_until("the job to catch up", || site.is_settled())?;
+        wait_for("the job to be up", || Ok(job.get("/health")?["status"] == "UP"))?;
+    }
+    assert_eq!(site.finish(job)?.published, Vec::from_iter(1..=2_000));
     Ok(())
 }
 

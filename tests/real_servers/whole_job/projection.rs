@@ -71,7 +71,7 @@ fn a_flushed_or_restarted_redis_is_rebuilt_under_an_idle_job() -> Result<()> {
 fn in_phase_a_whoever_hears_on_kafka_finds_no_older_state_in_redis() -> Result<()> {
     const ROWS: u64 = 300;
     let mut site = site_on(Servers { redis: Redis::start()?.into(), ..shared() })?;
-    site.set("msgx.phase=A");
+    site.set("msgx.phase=A redis.timeout=1s");
     site.mailbox.insert(&[ad_hoc(1, "")])?;
     let (kafka, topic, mut job) = (&site.servers.kafka, site.topic("msg"), site.start()?);
     wait_for("the first record", || Ok(kafka.count(&topic)? == 1))?;

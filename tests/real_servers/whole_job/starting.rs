@@ -1,7 +1,7 @@
 //! Where a store starts in a mailbox that has a past.
 
 use anyhow::Result;
-use msgx_servers::Site;
+use msgx_servers::{Site, flights_in};
 
 use crate::fixture::messages::{feed, remarks};
 use crate::fixture::site;
@@ -64,6 +64,6 @@ fn a_store_restored_from_a_backup_catches_up_by_itself() -> Result<()> {
     assert!(site.outcomes()? == outcomes, "the rows have other outcomes");
     assert!(site.records("msg")? == records, "a consumer of msg sees more than repeats");
     assert!(site.projection()? == before.flights, "Redis has other flights");
-    assert!(msgx_servers::flights_in(&site.replay("")?)? == before.flights, "the store has other flights");
+    assert!(flights_in(&site.replay("")?)? == before.flights, "the store has other flights");
     Ok(())
 }

@@ -32,7 +32,7 @@ fn the_job_works_over_tls_and_sasl_and_refuses_a_wrong_certificate_from_each_ser
         site.mailbox.insert(&[remark(id)])?;
         site.set(&format!("{server}.tls.ca-file={wrong}"));
         let mut job = site.start()?;
-        job.wait_for_log("certificate")?;
+        job.wait_for_log("certificate verify failed")?;
         let has_the_row = match server {
             "kafka" => site.records("msg")?.len() as u64 == id,
             "redis" => site.projection()?[&1].contains(&format!("\"REMC\":\"{id}\"")),

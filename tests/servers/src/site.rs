@@ -159,6 +159,7 @@ impl Site {
 
     /// Checks that the job catches up by itself. Then stops it, drains what a window still holds, and audits.
     pub fn finish(&self, mut job: Job) -> Result<Audit> {
+        job.wait_to_lead()?;
         job.run_until("the job to catch up", || self.is_settled())?;
         job.stop()?;
         self.drain()?;
