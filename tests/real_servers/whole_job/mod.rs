@@ -18,6 +18,7 @@ macro_rules! on_both_flavours {
 }
 
 mod crashes;
+mod cutover;
 mod dead_letters;
 mod holes;
 mod leaders;
