@@ -34,7 +34,7 @@ pub(super) struct Demo {
 impl Demo {
     pub fn run(self, given: &Settings) -> Result<()> {
         let scratch = tempfile::Builder::new().prefix("msgx-demo-").tempdir().context("cannot make a folder")?;
-        let settings = demo::settings(given, scratch.path())?;
+        let settings = demo::settings(given, scratch.path());
         let today = settings.rules().calendar.local(Timestamp::now()).date();
         let plan = Plan { seed: self.seed, flights_per_day: self.flights, first_day: today, ..Plan::default() };
         let show = Show::new(&settings, plan, today.to_datetime(self.start), self.speed)?;

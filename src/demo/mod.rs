@@ -28,7 +28,7 @@ const HOLE_LASTS: Duration = Duration::from_secs(20);
 const HOLE_PERIOD: Duration = Duration::from_secs(180);
 
 /// The demo's settings: the defaults, with only those of `given` that name no other server.
-pub fn settings(given: &Settings, scratch: &Path) -> Result<Settings> {
+pub fn settings(given: &Settings, scratch: &Path) -> Settings {
     let mut settings = Settings::default();
     let (ours, given) = (&mut settings.msgx, &given.msgx);
     let default_address = ours.http.listen;
@@ -40,11 +40,10 @@ pub fn settings(given: &Settings, scratch: &Path) -> Result<Settings> {
     // A probe would find no open transaction in SQLite, and release the hole before anyone saw it.
     ours.pipeline.hole_probe = false;
 
-    let listen = &mut ours.http.listen;
-    if listen.port() == 0 || (*listen == default_address && TcpListener::bind(*listen).is_err()) {
-        *listen = TcpListener::bind((listen.ip(), 0)).and_then(|free| free.local_addr()).context("no port is free")?;
+    if ours.http.listen == default_address && TcpListener::bind(default_address).is_err() {
+        ours.http.listen.set_port(0);
     }
-    Ok(settings)
+    settings
 }
 
 /// A day's feed, and what goes wrong during it.
@@ -142,10 +141,10 @@ mod tests {
             "msgx.http.listen=127.0.0.1:0",
         ];
         let given = Settings::load(None, &servers.map(String::from)).unwrap();
-        let ours = settings(&given, Path::new("scratch")).unwrap();
+        let ours = settings(&given, Path::new("scratch"));
         assert_eq!(ours.listing().into_iter().find(|(_, value)| value.contains(".invalid")), None);
         assert!(!ours.mailbox.shared_mysql.enabled);
         assert_eq!(ours.msgx.data_dir, Path::new("scratch"));
-        assert_ne!(ours.msgx.http.listen.port(), 0);
+        assert_eq!(ours.msgx.http.listen, given.msgx.http.listen);
     }
 }

@@ -3,6 +3,7 @@
 mod access;
 mod api;
 mod backlog;
+mod console;
 mod fault;
 mod input;
 mod metrics;
@@ -96,6 +97,7 @@ fn router(api: Arc<Api>) -> Router {
         .into_iter()
         .fold(Router::new(), |router, route| router.route(route.path, route.service))
         .with_state(api.clone())
+        .merge(console::router())
         .fallback(move || unknown(StatusCode::NOT_FOUND))
         .method_not_allowed_fallback(move || unknown(StatusCode::METHOD_NOT_ALLOWED))
         .layer(from_fn_with_state(api, access::guard))

@@ -99,7 +99,9 @@ fn every_route_conforms() {
     for url in ["/health", "/health/live", "/health/ready", "/metrics"] {
         api.get(url, 200);
     }
-    for path in "openapi.json status flights/101 flights/101/history messages/1 messages/9 dead-deliveries".split(' ') {
+    for path in
+        "openapi.json status traffic flights/101 flights/101/history messages/1 messages/9 dead-deliveries".split(' ')
+    {
         api.get(&format!("/api/v1/{path}"), 200);
     }
     let lists = "latency flights board days allocations conflicts turnarounds reference/SLST dead-letters alerts \

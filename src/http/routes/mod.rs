@@ -11,6 +11,7 @@ mod messages;
 mod reference;
 mod requests;
 mod resources;
+mod traffic;
 
 use axum::http::Method;
 use msgx_domain::time::Micros;
@@ -39,6 +40,7 @@ pub fn all() -> Vec<Route> {
         Route::new(GET, "/api/v1/flights", flights::list, "Live flights, by id"),
         Route::new(GET, "/api/v1/board", flights::board, "Live flights as short rows, by scheduled time"),
         Route::new(GET, "/api/v1/days", flights::days, "The operation days that have live flights"),
+        Route::new(GET, "/api/v1/traffic", traffic::get, "The latest landing or take-off"),
         Route::new(GET, "/api/v1/flights/{id}", flights::get, "One flight: live, deleted or in the history"),
         Route::new(GET, "/api/v1/flights/{id}/history", flights::history, "Why a flight looks as it does"),
         Route::new(GET, "/api/v1/allocations", resources::allocations, "Allocations by flight, conflicts marked"),

@@ -18,6 +18,7 @@
 //! ```
 
 mod audit;
+mod browser;
 mod certificates;
 mod eureka;
 mod installed;
@@ -35,6 +36,7 @@ mod wait;
 
 pub use self::redis::Redis;
 pub use audit::{Audit, Outcome, flights_in};
+pub use browser::Browser;
 pub use certificates::Certificates;
 pub use eureka::Eureka;
 pub use installed::java;
