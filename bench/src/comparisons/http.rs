@@ -70,6 +70,8 @@ fn start(bench: &Bench, rig: &Rig) -> Result<(Job, Client)> {
 /// The figure, and the day that the flights are of.
 fn answers(bench: &Bench, rig: &Rig, work: &Work) -> Result<(Figure, String)> {
     drain(bench, rig, work, &[], None)?;
+    // Posting needs a grant that the job otherwise does without.
+    rig.mailbox.sql("GRANT INSERT ON CMINMSGS TO msgx")?;
     let (_job, client) = &start(bench, rig)?;
     let (flights, messages) = (client.json("flights?limit=1000")?["items"].take(), work.feed.messages as usize);
     let flights: Vec<_> = flights.as_array().into_iter().flatten().collect();
