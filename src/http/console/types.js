@@ -54,7 +54,7 @@
  *   code: string, flight_id: string, number: string | null, start_at: string | null, end_at: string | null,
  *   conflict: boolean
  * }} Allocation
- * @typedef {{ alert_id: string, resource_id: string, affected_flights: string[] }} Conflict
+ * @typedef {{ alert_id: string, resource_id: string, affected_flights: string[], numbers: (string | null)[] }} Conflict
  */
 
 /**

@@ -311,7 +311,7 @@ export const WORDS = {
     "请清除搜索或冲突筛选，或选择其他日期。",
   ],
   conflict: ["Conflict", "冲突"],
-  "conflict.between": [" is double-booked by flights ", " 被重复占用，涉及航班 "],
+  "conflict.between": [" is double-booked by ", " 被重复占用，涉及航班 "],
   "resource.stand": ["Stand", "机位"],
   "resource.gate": ["Gate", "登机口"],
   "resource.carousel": ["Carousel", "行李转盘"],

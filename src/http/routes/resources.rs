@@ -107,6 +107,8 @@ impl FlightsFilter {
 pub struct StandingConflict {
     #[serde(flatten)]
     conflict: Conflict,
+    /// The `FLNO` of each of the affected flights.
+    numbers: Vec<Option<Text>>,
     /// When it began.
     raised_at: Micros,
     /// One sentence for the operator.
@@ -118,11 +120,15 @@ pub async fn conflicts(call: Call, List(paging, filter): List<FlightsFilter>) ->
         state.conflicts.values().filter(|open| filter.admits(&open.conflict.affected_flights, state)).cloned().collect()
     })?;
     let page = paging.of(open, |open| Pair(open.alert.raised_at, open.conflict.alert_id.clone()))?;
-    Ok(page.map(|open| StandingConflict {
-        conflict: open.conflict.clone(),
-        raised_at: open.alert.raised_at,
-        summary: open.alert.alert.summary.clone(),
-    }))
+    let number_of = |id, state: &State| state.flights.get(&id).and_then(|flight| number(flight)).map(Text::from);
+    call.api.read(|state| {
+        page.map(|open| StandingConflict {
+            conflict: open.conflict.clone(),
+            numbers: open.conflict.affected_flights.iter().map(|id| number_of(*id, state)).collect(),
+            raised_at: open.alert.raised_at,
+            summary: open.alert.alert.summary.clone(),
+        })
+    })
 }
 
 pub async fn turnarounds(call: Call, List(paging, filter): List<FlightsFilter>) -> Answer<Page<Arc<Link>>> {

@@ -40,7 +40,7 @@ fn an_alert_leads_to_its_conflict_on_the_chart_until_it_ends() -> Result<()> {
     browser.click(".entries a", "Stand 012")?;
     browser.expect(".conflicted .bar.bad", "CA1502")?;
     browser.click(".conflicted .bar.bad", "MU5102")?;
-    browser.expect(".drawer .callout", "Stand 012 is double-booked")?;
+    browser.expect(".drawer .callout", "Stand 012 is double-booked by CA1502, MU5102")?;
 
     desk.send(include_str!("../../../examples/morning/06-stand-change.xml"))?;
     browser.expect("main button", "In conflict: 0")?;

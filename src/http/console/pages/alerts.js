@@ -24,7 +24,7 @@ const PLACES = new Map([
 const CONFLICT = "resource_conflict";
 
 /** @type {(conflict: Conflict) => Content} */
-export function conflictLine({ resource_id, affected_flights: flights }) {
+export function conflictLine({ resource_id, affected_flights: flights, numbers }) {
   const [kind = "", ...rest] = resource_id.split("_");
   const code = rest.join("_");
   const href = address({ search: code, conflicts: "only", of: flights[0] ?? null }, `${kind}s`);
@@ -32,7 +32,7 @@ export function conflictLine({ resource_id, affected_flights: flights }) {
   return [
     ["stand", "gate"].includes(kind) ? h("a", { href }, resource) : resource,
     t("conflict.between"),
-    flights.map((id, place) => [place > 0 && ", ", flightLink(id, id)]),
+    flights.map((id, place) => [place > 0 && ", ", flightLink(id, numbers[place] ?? id)]),
   ];
 }
 

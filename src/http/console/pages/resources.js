@@ -9,7 +9,7 @@ import { DAY, HOUR, clock, fromLocal, millis } from "../time.js";
 
 /** @import { Content } from "../dom.js" */
 /** @import { Page } from "../live.js" */
-/** @import { Allocation } from "../types.js" */
+/** @import { Allocation, Answers, Status } from "../types.js" */
 
 /**
  * @typedef {{ start: number, end: number, line: number, flight: string, numbers: string[], conflict: boolean }} Bar
@@ -18,6 +18,7 @@ import { DAY, HOUR, clock, fromLocal, millis } from "../time.js";
  */
 
 const ROWS = 60;
+const LONGEST_NIGHT_MS = 9 * HOUR;
 const BY_CODE = new Intl.Collator("en", { numeric: true });
 
 /**
@@ -105,6 +106,14 @@ function gantt({ day, present }, rows, cutoffHour) {
   return h("div.card.scroller", { key: day + address({ flight: null }), shown }, chart);
 }
 
+/**
+ * Today, unless the traffic is too far from the clock for a quiet night to explain, as it is in a demo or a backlog.
+ * @type {(traffic: Answers["traffic"], status: Status) => string}
+ */
+function currentDay({ day, latest_movement: latest }, { now, today }) {
+  return day && latest && Math.abs(millis(now) - millis(latest)) > LONGEST_NIGHT_MS ? day : today;
+}
+
 /** @type {(present: string | null) => Content} */
 function legend(present) {
   return h(
@@ -126,7 +135,7 @@ export const resources = (type) => ({
     const traffic = await get("traffic");
     // A link to a conflict names one of its flights, and not its day.
     const id = parameter("of");
-    const day = parameter("day") || (id ? (await get("flights/{}", { id })).op_date : (traffic.day ?? status.today));
+    const day = parameter("day") || (id ? (await get("flights/{}", { id })).op_date : currentDay(traffic, status));
     return { day, present: traffic.latest_movement, resources: await fetchResources(type, day) };
   },
 
