@@ -149,7 +149,6 @@ fn personal_data_and_secrets_reach_no_reader_log_or_metric() {
 }
 
 #[test]
-#[ignore = "fails: the XML reader's errors quote the text at fault, in a VIPL too"]
 fn the_error_of_an_ill_formed_message_quotes_no_personal_data() {
     let mut job = spawn(&[], &TOKENS).leading();
     job.token = Some(OPERATOR.into());

@@ -10,6 +10,7 @@ use quick_xml::events::{BytesRef, BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
 
 use super::Value;
+use super::catalogue::REFERENCE_TYPES;
 use crate::Text;
 use crate::outcome::{ErrorClass, Failure};
 
@@ -91,6 +92,10 @@ fn malformed(xml: &str, offset: usize, problem: impl Display) -> Failure {
     let before = &xml[..xml.floor_char_boundary(offset)];
     let line = before.matches('\n').count() + 1;
     let column = before.rsplit('\n').next().unwrap_or_default().chars().count() + 1;
+    // A problem quotes names and references, which in broken XML can be pieces of any value.
+    let is_personal = REFERENCE_TYPES.iter().any(|reference| reference.personal && xml.contains(reference.name));
+    let problem: &dyn Display =
+        if is_personal { &"the XML is faulty here; it holds personal data, so it is not quoted" } else { &problem };
     Failure::new(ErrorClass::Malformed, format_args!("line {line}, column {column}: {problem}"))
 }
 
