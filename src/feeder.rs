@@ -37,7 +37,7 @@ pub struct Paging {
 impl Paging {
     /// One worker does best with one page, which stays in its cache. More workers need pages to overlap.
     pub fn for_workers(workers: usize) -> Self {
-        Self { inputs: 512 * workers, in_flight: if workers == 1 { 1 } else { 4 } }
+        Self { inputs: 256 * workers, in_flight: if workers == 1 { 1 } else { 4 } }
     }
 }
 

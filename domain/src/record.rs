@@ -1,12 +1,13 @@
 //! What leaves the exchange: targets, their records, and the two record shapes that are not events.
 
+use std::cell::RefCell;
 use std::sync::Arc;
 
-use bytes::Bytes;
+use bytes::{Bytes, BytesMut};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
-use xxhash_rust::xxh3::{xxh3_64_with_seed, xxh3_128};
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed, xxh3_128};
 
 use crate::Text;
 use crate::flight::Flight;
@@ -78,8 +79,9 @@ pub struct Head {
 impl Head {
     /// The head after one more record.
     pub fn after(self, record: &Record) -> Self {
-        let keyed = xxh3_64_with_seed(record.key.as_bytes(), self.digest);
-        Self { count: self.count + 1, digest: xxh3_64_with_seed(&record.value, keyed) }
+        // Hashing the value without a seed spares XXH3 from deriving a secret for each record.
+        let digest = xxh3_64_with_seed(record.key.as_bytes(), self.digest.rotate_left(1) ^ xxh3_64(&record.value));
+        Self { count: self.count + 1, digest }
     }
 }
 
@@ -155,22 +157,53 @@ pub(crate) struct SchdHeader {
 /// Room that a record's header may take beside its body.
 pub(crate) const HEADER_BYTES: usize = 2048;
 
-/// Renders a value that cannot fail to serialize, into a buffer of about the size that it needs.
+/// Appends a value that cannot fail to serialize.
+pub(crate) fn write_json(bytes: &mut Vec<u8>, value: &(impl Serialize + ?Sized)) {
+    serde_json::to_writer(bytes, value).expect("records have only text keys");
+}
+
+/// Renders a value into a buffer of about the size that it needs.
 pub(crate) fn json(value: &impl Serialize, expected_bytes: usize) -> Vec<u8> {
     let mut bytes = Vec::with_capacity(expected_bytes);
-    serde_json::to_writer(&mut bytes, value).expect("records have only text keys");
+    write_json(&mut bytes, value);
     bytes
 }
 
-/// Renders `header` with one more member, whose JSON is given in pieces.
-pub(crate) fn json_with(header: &impl Serialize, name: &str, pieces: &[&[u8]]) -> Bytes {
-    let mut bytes = json(header, 256 + pieces.iter().map(|piece| piece.len()).sum::<usize>());
+/// Begins one more member of the object that `bytes` ends with, for JSON that is already rendered.
+pub(crate) fn reopen_json(bytes: &mut Vec<u8>, name: &str) {
     bytes.pop();
-    for piece in [b",\"".as_slice(), name.as_bytes(), b"\":"].iter().chain(pieces) {
-        bytes.extend_from_slice(piece);
+    [b",\"", name.as_bytes(), b"\":"].into_iter().for_each(|piece| bytes.extend_from_slice(piece));
+}
+
+/// The value that `write` renders for a record of `target`.
+///
+/// Values are cut from large blocks, since they are freed on other threads, which makes small allocations slow. Each
+/// target has its own, so that one that is behind keeps no other's records in memory.
+pub(crate) fn rendered(target: Target, write: impl FnOnce(&mut Vec<u8>)) -> Bytes {
+    const BLOCK_BYTES: usize = 32 << 10;
+    thread_local! {
+        static BUFFERS: RefCell<(Vec<u8>, PerTarget<BytesMut>)> = RefCell::default();
     }
-    bytes.push(b'}');
-    bytes.into()
+    BUFFERS.with_borrow_mut(|(value, blocks)| {
+        value.clear();
+        write(value);
+        let block = &mut blocks[target as usize];
+        if block.capacity() < value.len() {
+            *block = BytesMut::with_capacity(BLOCK_BYTES.max(value.len()));
+        }
+        block.extend_from_slice(value);
+        block.split().freeze()
+    })
+}
+
+/// The value of a `msg` record.
+pub(crate) fn msg_value(header: &MsgHeader<'_>, body: &[u8]) -> Bytes {
+    rendered(Target::Msg, |bytes| {
+        write_json(bytes, header);
+        reopen_json(bytes, "body");
+        bytes.extend_from_slice(body);
+        bytes.push(b'}');
+    })
 }
 
 /// A version 8 UUID that depends on nothing but `seed` and `position`.
@@ -188,29 +221,27 @@ pub fn schd_records<'a>(
     end: Micros,
     rules: &Rules,
 ) -> Vec<Record> {
-    let record = |list: &[u8]| {
-        let header = SchdHeader { event_id: derived_id(xxh3_128(list), end.0), window_end: end };
-        Record {
-            at: end,
-            since,
-            key: Target::Schd.name().into(),
-            value: json_with(&header, "flights", &[b"[", list, b"]"]),
-        }
-    };
-    let (mut records, mut list, mut count) = (Vec::new(), Vec::with_capacity(4096), 0);
-    for flight in flights {
-        let before = list.len();
-        if count > 0 {
-            list.push(b',');
-        }
-        flight.write_record(&mut list);
-        if count > 0 && (count == rules.flush_limit || list.len() + HEADER_BYTES > rules.max_record_bytes) {
-            records.push(record(&list[..before]));
-            list.drain(..=before);
-            count = 0;
-        }
-        count += 1;
+    let (mut flights, mut records) = (flights.peekable(), Vec::new());
+    while let Some(first) = flights.peek() {
+        let seed = u128::from(first.id.0) << 64 | u128::from(first.version);
+        let header = SchdHeader { event_id: derived_id(seed, end.0), window_end: end };
+        let value = rendered(Target::Schd, |bytes| {
+            write_json(bytes, &header);
+            reopen_json(bytes, "flights");
+            for count in 0..rules.flush_limit {
+                let (Some(flight), before) = (flights.peek(), bytes.len()) else { break };
+                bytes.push(if count == 0 { b'[' } else { b',' });
+                flight.write_record(bytes);
+                // A flight that is too large even alone goes alone, for the broker to judge.
+                if count > 0 && bytes.len() + 2 > rules.max_record_bytes {
+                    bytes.truncate(before);
+                    break;
+                }
+                flights.next();
+            }
+            bytes.extend_from_slice(b"]}");
+        });
+        records.push(Record { at: end, since, key: Target::Schd.name().into(), value });
     }
-    records.extend((count > 0).then(|| record(&list)));
     records
 }

@@ -16,6 +16,7 @@ use msgx_domain::change::Commit;
 use msgx_domain::input::Input;
 use msgx_domain::rules::Rules;
 use msgx_domain::snapshot::Snapshot;
+use msgx_domain::state::Delta;
 use msgx_domain::time::Micros;
 
 pub use batch::batch;
@@ -37,7 +38,7 @@ pub struct Execution {
     pub topology: Topology,
     /// The pages.
     pub paging: Paging,
-    /// Whether commits hold each flight's steps.
+    /// Whether commits hold each flight's steps and the changes of state, which an output folder does not need.
     pub with_steps: bool,
 }
 
@@ -99,12 +100,12 @@ fn run<C: Consumer>(
         Ok(consumer)
     });
     let clock = Clock::start(Micros(0));
-    let (paging, latency, interval_start) = (execution.paging, Latency::default(), clock.now());
+    let (latency, interval_start) = (Latency::default(), clock.now());
     let mut course = Course {
         snapshot,
         keeps_identities,
         new_rules: None,
-        paging,
+        execution: execution.clone(),
         from_reader,
         to_writer,
         clock,
@@ -139,7 +140,7 @@ struct Course {
     /// Only a restart under new rules needs the identities a second time.
     keeps_identities: bool,
     new_rules: Option<Box<Rules>>,
-    paging: Paging,
+    execution: Execution,
     from_reader: Receiver<Result<Feed>>,
     to_writer: Sender<Product>,
     clock: Clock,
@@ -154,10 +155,10 @@ impl Course {
 
     /// Runs until the feeds end, or until they bring new rules, which it returns.
     fn drive(&mut self, engine: &mut Engine) -> Result<Option<Box<Rules>>> {
-        let mut feeder = Feeder::new(self.snapshot.frontier, self.paging);
+        let mut feeder = Feeder::new(self.snapshot.frontier, self.execution.paging);
         let is_durable = |feeder: &Feeder, engine: &Engine| engine.progress().durable >= feeder.horizon();
         loop {
-            let room = self.paging.inputs;
+            let room = self.execution.paging.inputs;
             self.work(&mut feeder, engine, |feeder, _| {
                 feeder.queued() < room && feeder.undurable().bytes < CREDIT_BYTES
             })?;
@@ -206,12 +207,16 @@ impl Course {
         }
     }
 
-    fn hand_on(&mut self, commit: Commit) -> Result<()> {
+    fn hand_on(&mut self, mut commit: Commit) -> Result<()> {
         if self.keeps_identities {
             self.snapshot.advance(&commit);
         } else {
             self.snapshot.state.merge(&commit.delta);
             self.snapshot.frontier = commit.frontier;
+        }
+        if !self.execution.with_steps {
+            // The allocator is slow to take back from another thread the flights that this one will replace.
+            commit.delta = Delta::default();
         }
         let product = Product::Commit(Box::new(commit), self.new_rules.take());
         self.send(product)?;

@@ -22,22 +22,28 @@ use crate::time::{Day, Micros};
 #[derive(Default)]
 struct Edits {
     list: Vec<Edit>,
+    /// The place of each but the first, so that a message about one flight needs no map.
     places: BTreeMap<FlightId, usize>,
 }
 
 impl Edits {
+    fn place_of(&self, id: FlightId) -> Option<usize> {
+        if self.list.first()?.after.id == id { Some(0) } else { self.places.get(&id).copied() }
+    }
+
     fn of(&mut self, id: FlightId, ledger: &Ledger) -> &mut Edit {
-        let place = *self.places.entry(id).or_insert(self.list.len());
-        if place == self.list.len() {
+        let place = self.place_of(id).unwrap_or_else(|| {
+            self.places.extend((!self.list.is_empty()).then_some((id, self.list.len())));
             self.list.push(ledger.edit(id));
-        }
+            self.list.len() - 1
+        });
         &mut self.list[place]
     }
 }
 
 impl Ledger {
     pub(super) fn apply_updates(&mut self, row: RowId, header: &Header, updates: Vec<Update>) {
-        let mut edits = Edits::default();
+        let mut edits = Edits { list: Vec::with_capacity(updates.len()), ..Edits::default() };
         for update in updates {
             let edit = edits.of(update.flight, self);
             let given = update.writes.iter().filter_map(|(name, value)| Some((name.as_str(), value.as_ref()?)));
@@ -106,7 +112,7 @@ impl Ledger {
         let mut deleted = 0;
         for (_, id) in self.indexes.by_day.range((first, FlightId(0))..=(last, FlightId(u64::MAX))) {
             let flight = &self.state.flights[id];
-            if flight.is_omitted_by(row) && is_asked(flight) && !edits.places.contains_key(id) {
+            if flight.is_omitted_by(row) && is_asked(flight) && edits.place_of(*id).is_none() {
                 deleted += u64::from(!flight.deleted);
                 edits.of(*id, self).after.set_deleted(true, row);
             }

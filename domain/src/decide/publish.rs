@@ -10,7 +10,7 @@ use crate::change::Change;
 use crate::events::{
     FlightImported, FlightRemoved, MilestoneObserved, PublishedFactUpdated, Removal, ResourceAssigned, ResourceReleased,
 };
-use crate::flight::{Direction, Fact, Facts, Flight, FlightId, Step};
+use crate::flight::{Direction, Fact, Facts, Flight, FlightId, RESOURCE_LISTS, Step};
 use crate::outcome::Flag;
 use crate::sis::{Header, Value};
 use crate::state::Entry;
@@ -37,13 +37,14 @@ struct Applied {
     before: Arc<Flight>,
     after: Arc<Flight>,
     given: Vec<(Fact, Text)>,
-    changes: Vec<(Text, Option<Value>)>,
+    /// The names of the fields that changed.
+    changes: Vec<Text>,
 }
 
 impl Applied {
     /// Whether the flight came, went, or changed in a field that `matters`.
     fn affects(&self, matters: impl Fn(&str) -> bool) -> bool {
-        self.before.is_live() != self.after.is_live() || self.changes.iter().any(|(name, _)| matters(name))
+        self.before.is_live() != self.after.is_live() || self.changes.iter().any(|name| matters(name))
     }
 }
 
@@ -82,7 +83,7 @@ impl Ledger {
     }
 
     fn store(&mut self, Edit { before, mut after, given }: Edit) -> Applied {
-        let changes = after.changes_since(&before);
+        let changes = after.changed_since(&before);
         let differs = !changes.is_empty() || after.overrides != before.overrides || after.day != before.day;
         if after.is_live() != before.is_live() || (differs && after.is_live()) {
             after.version += 1;
@@ -173,11 +174,11 @@ impl Ledger {
     }
 
     fn tell_allocations(&mut self, flight: &Applied) {
-        let touched = |_, list: &str| flight.affects(|name| name == list);
-        let (mut before, after) = (flight.before.allocations(touched), flight.after.allocations(touched));
-        if before.is_empty() && after.is_empty() {
+        if !flight.affects(|name| RESOURCE_LISTS.iter().any(|(_, list, _)| *list == name)) {
             return;
         }
+        let touched = |_, list: &str| flight.affects(|name| name == list);
+        let (mut before, after) = (flight.before.allocations(touched), flight.after.allocations(touched));
         let (flight_id, turnaround) = (flight.after.id, self.own_turnaround(&flight.after));
         before.sort_by(|one, other| one.id.cmp(&other.id));
         let earlier: Vec<_> =
@@ -229,7 +230,8 @@ impl Ledger {
     }
 
     fn keep_step(&mut self, flight: Applied, origin: &Origin<'_>, published: bool) {
-        let Applied { before, after, mut changes, .. } = flight;
+        let Applied { before, after, changes, .. } = flight;
+        let mut changes: Vec<_> = changes.into_iter().map(|name| (name.clone(), after.get(&name).cloned())).collect();
         let what = match origin {
             Origin::Update(header) | Origin::Schedule(header) => {
                 header.kind.message_type.clone() + " " + &header.kind.subtype

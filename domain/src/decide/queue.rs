@@ -11,7 +11,7 @@ use crate::change::{Change, Counter};
 use crate::events::Cause;
 use crate::intake::{Retry, Waiting};
 use crate::outcome::{DeadLetter, ErrorClass, Failure, Flag, Outcome, Status};
-use crate::record::{Mark, MsgHeader, Target, json, json_with};
+use crate::record::{Mark, MsgHeader, Target, msg_value, rendered, write_json};
 use crate::sis::{Content, Decoded, Header, Kind, Message, decode};
 use crate::state::Entry;
 use crate::time::Micros;
@@ -185,7 +185,7 @@ impl Ledger {
                 part: index + 1,
                 parts: parts.len(),
             };
-            self.send(Target::Msg, self.cause.record(Target::Msg.name().into(), json_with(&head, "body", &[body])));
+            self.send(Target::Msg, self.cause.record(Target::Msg.name().into(), msg_value(&head, body)));
         }
         Ok(())
     }
@@ -228,7 +228,8 @@ impl Ledger {
             let summary = format!("Row {} was already marked when it was read; is another consumer running?", row.id);
             self.raise(Concern::ForeignMark, self.cause.name.clone(), summary);
         }
-        let mark = json(&Mark { row: row.id, fingerprint: row.fingerprint }, 64);
+        let mark =
+            rendered(Target::Marks, |bytes| write_json(bytes, &Mark { row: row.id, fingerprint: row.fingerprint }));
         self.send(Target::Marks, self.cause.record(Text::default(), mark));
     }
 

@@ -12,7 +12,7 @@ pub use payloads::*;
 
 use crate::Text;
 use crate::outcome::Flag;
-use crate::record::{Record, Target, derived_id, json};
+use crate::record::{Record, Target, derived_id, rendered, write_json};
 use crate::row::RowId;
 use crate::rules::Source;
 use crate::time::Micros;
@@ -149,7 +149,7 @@ impl Cause {
             quality: Quality { confidence, flags: &self.flags },
             payload,
         };
-        (E::TOPIC, self.record(key, json(&envelope, 768)))
+        (E::TOPIC, self.record(key, rendered(E::TOPIC, |bytes| write_json(bytes, &envelope))))
     }
 }
 

@@ -162,7 +162,7 @@ impl Serialize for Facts<'_> {
 impl Flight {
     /// The facts as the AODB gives them.
     pub fn observed_facts(&self) -> Facts<'_> {
-        Facts::of(self.values(), self.direction())
+        Facts::of(self.fields.fact_sources(), self.direction())
     }
 
     /// The facts as they are published.

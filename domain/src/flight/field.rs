@@ -1,10 +1,9 @@
 //! One field of a flight, with the ids of the rows that wrote it.
 
-use std::cmp::Ordering;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 
 use crate::Text;
 use crate::row::RowId;
@@ -12,7 +11,7 @@ use crate::sis::{Value, catalogue};
 
 /// One field of a flight. It stays after it is cleared, to remember who cleared it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Field {
+pub(super) struct Field {
     pub(super) name: Text,
     pub(super) value: Option<Value>,
     /// The last row that set or cleared the whole field.
@@ -82,36 +81,5 @@ impl Field {
             }
         }
         self.with_entries(cleared_by, by_key.into_values().map(|(entry, writer)| (entry.clone(), writer)))
-    }
-}
-
-pub(super) fn values(fields: &[Arc<Field>]) -> impl Iterator<Item = (&str, &Value)> {
-    fields.iter().filter_map(|field| Some((field.name.as_str(), field.value.as_ref()?)))
-}
-
-pub(super) fn serialize_values<S: Serializer>(fields: &[Arc<Field>], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_map(values(fields))
-}
-
-/// Walks two sorted lists of fields side by side. Shared fields, which are most, are passed without a look.
-pub(super) fn changes(mut before: &[Arc<Field>], mut after: &[Arc<Field>]) -> Vec<(Text, Option<Value>)> {
-    let mut changes = Vec::new();
-    loop {
-        let order = match (before.first(), after.first()) {
-            (None, None) => return changes,
-            (Some(old), Some(new)) if Arc::ptr_eq(old, new) => {
-                (before, after) = (&before[1..], &after[1..]);
-                continue;
-            }
-            (Some(old), Some(new)) => old.name.cmp(&new.name),
-            (Some(_), None) => Ordering::Less,
-            (None, Some(_)) => Ordering::Greater,
-        };
-        let old = order.is_le().then(|| before.split_off_first()).flatten();
-        let new = order.is_ge().then(|| after.split_off_first()).flatten();
-        let value = new.and_then(|field| field.value.as_ref());
-        if old.and_then(|field| field.value.as_ref()) != value {
-            changes.extend(new.or(old).map(|field| (field.name.clone(), value.cloned())));
-        }
     }
 }

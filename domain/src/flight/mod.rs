@@ -6,6 +6,7 @@
 mod allocation;
 mod facts;
 mod field;
+mod fields;
 mod history;
 
 use std::fmt;
@@ -17,14 +18,16 @@ use serde::{Deserialize, Serialize};
 
 pub use allocation::{Allocation, RESOURCE_LISTS, Resource, ResourceType, Window};
 pub use facts::{Fact, Facts};
-pub use field::Field;
 pub use history::{Finished, Step};
 
 use crate::Text;
+use crate::record::{reopen_json, write_json};
 use crate::row::RowId;
 use crate::sis::{ScheduleRecord, Update, Value};
 use crate::textual::textual;
 use crate::time::{Day, Micros};
+use field::Field;
+use fields::Fields;
 
 /// A `FLID`: the AODB's number for one arrival or one departure. A string in JSON.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -86,8 +89,7 @@ pub struct Flight {
     pub leg: Option<Arc<(Service, u32)>>,
     /// Facts that an operator has set or, with `None`, hidden.
     pub overrides: Vec<(Fact, Option<Text>)>,
-    /// By name. Each is shared with the flight's earlier states, so that a new state costs little.
-    fields: Vec<Arc<Field>>,
+    fields: Fields,
     /// The last row that deleted it or named it in a schedule record.
     presence_writer: RowId,
     /// The lowest row with a schedule record for it.
@@ -101,21 +103,27 @@ pub struct Flight {
 /// A flight as `schd`, Redis, `flights.jsonl` and the API show it.
 #[derive(Serialize, JsonSchema)]
 pub struct FlightRecord<'a> {
+    #[serde(flatten)]
+    header: RecordHeader,
+    /// Its SIS data.
+    #[serde(serialize_with = "Fields::serialize_values")]
+    #[schemars(with = "std::collections::BTreeMap<String, Value>")]
+    fields: &'a Fields,
+    /// The published facts. One that is unset is absent.
+    #[schemars(with = "std::collections::BTreeMap<Fact, String>")]
+    facts: Facts<'a>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct RecordHeader {
     /// The `FLID`.
     flight_id: FlightId,
     /// The operation day.
     op_date: Option<Day>,
     /// Rises by one with each change.
     version: u64,
-    /// Whether the flight has been deleted, or swept into the history.
+    /// Whether the flight has been deleted.
     deleted: bool,
-    /// Its SIS data.
-    #[serde(serialize_with = "field::serialize_values")]
-    #[schemars(with = "std::collections::BTreeMap<String, Value>")]
-    fields: &'a [Arc<Field>],
-    /// The published facts. One that is unset is absent.
-    #[schemars(with = "std::collections::BTreeMap<Fact, String>")]
-    facts: Facts<'a>,
 }
 
 impl Flight {
@@ -131,7 +139,7 @@ impl Flight {
 
     /// The value of a field.
     pub fn get(&self, name: &str) -> Option<&Value> {
-        self.fields[self.find(name).ok()?].value.as_ref()
+        self.fields.get(name)
     }
 
     /// The text of a field.
@@ -139,9 +147,9 @@ impl Flight {
         self.get(name)?.as_text()
     }
 
-    /// The fields that have a value, by name.
+    /// The fields that have a value.
     pub fn values(&self) -> impl Iterator<Item = (&str, &Value)> {
-        field::values(&self.fields)
+        self.fields.values()
     }
 
     /// Arrival or departure, once a schedule record has said.
@@ -157,17 +165,24 @@ impl Flight {
     /// The flight as users see it.
     pub fn record(&self) -> FlightRecord<'_> {
         let Self { id, day, version, deleted, .. } = *self;
-        FlightRecord { flight_id: id, op_date: day, version, deleted, fields: &self.fields, facts: self.facts() }
+        let header = RecordHeader { flight_id: id, op_date: day, version, deleted };
+        FlightRecord { header, fields: &self.fields, facts: self.facts() }
     }
 
-    /// Appends the JSON of [`Self::record`].
+    /// Appends the JSON of [`Self::record`], reusing what was rendered of its fields before.
     pub fn write_record(&self, bytes: &mut Vec<u8>) {
-        serde_json::to_writer(bytes, &self.record()).expect("records have only text keys");
+        let FlightRecord { header, fields, facts } = self.record();
+        write_json(bytes, &header);
+        reopen_json(bytes, "fields");
+        fields.write_json(bytes);
+        bytes.extend_from_slice(b",\"facts\":");
+        write_json(bytes, &facts);
+        bytes.push(b'}');
     }
 
-    /// The fields whose value differs from that in `before`, by name, with `None` for one that was cleared.
-    pub fn changes_since(&self, before: &Self) -> Vec<(Text, Option<Value>)> {
-        field::changes(&before.fields, &self.fields)
+    /// The names of the fields whose value differs from that in `before`, in order.
+    pub fn changed_since(&self, before: &Self) -> Vec<Text> {
+        self.fields.changed_since(&before.fields)
     }
 
     /// Applies the update in row `writer`.
@@ -177,7 +192,7 @@ impl Flight {
         }
         if writer >= self.floor {
             for (name, value) in update.writes {
-                self.write(name, |field| field.after_update(value, writer));
+                self.fields.write(name, |field| field.after_update(value, writer));
             }
         }
     }
@@ -194,7 +209,7 @@ impl Flight {
             self.day = Some(record.day);
             let Value::Members(members) = record.fields else { return };
             for (name, value) in members {
-                self.write(name, |field| field.after_replacement(Some(value), writer));
+                self.fields.write(name, |field| field.after_replacement(Some(value), writer));
             }
         }
     }
@@ -213,24 +228,5 @@ impl Flight {
     /// Whether the download in row `writer` deletes it, if the flight is in that download's scope.
     pub(crate) fn is_omitted_by(&self, writer: RowId) -> bool {
         self.first_download.is_some_and(|first| first < writer) && self.presence_writer < writer
-    }
-
-    fn find(&self, name: &str) -> Result<usize, usize> {
-        self.fields.binary_search_by(|field| field.name.as_str().cmp(name))
-    }
-
-    fn write(&mut self, name: Text, next: impl FnOnce(&Field) -> Option<Field>) {
-        match self.find(&name) {
-            Ok(index) => {
-                if let Some(field) = next(&self.fields[index]) {
-                    self.fields[index] = Arc::new(field);
-                }
-            }
-            Err(index) => {
-                if let Some(field) = next(&Field::unwritten(name)) {
-                    self.fields.insert(index, Arc::new(field));
-                }
-            }
-        }
     }
 }
