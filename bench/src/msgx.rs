@@ -47,6 +47,11 @@ impl Msgx {
         Job::start(Command::new(&self.binary).arg("replay").arg(capture).arg("--out").arg(out))?.finish()
     }
 
+    /// Runs `msgx explain`, which fails if it finds nothing.
+    pub fn explain(&self, flight: &str, settings: &[String]) -> Result<Usage> {
+        Job::start(self.command("explain", None, settings).arg(flight))?.finish()
+    }
+
     /// Runs `msgx run --drain` to its end.
     pub fn drain(&self, settings: &[String], workers: Option<u32>) -> Result<Usage> {
         Job::start(self.streaming(settings, workers).arg("--drain"))?.finish()

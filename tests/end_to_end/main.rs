@@ -8,5 +8,6 @@ mod answers;
 mod conformance;
 mod inspecting;
 mod operating;
+mod processes;
 mod refusals;
 mod serving;

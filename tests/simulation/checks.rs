@@ -102,7 +102,7 @@ fn values(records: &[Record]) -> Vec<Value> {
 /// *Deterministic*: one run with no restart gives what all those processes gave.
 fn replays_alike(store: &mut Store, from: Micros, stored: &Snapshot) -> Produced {
     let ((start, checkpoint), mut frames) = (store.checkpoint_for(from).unwrap(), Vec::new());
-    store.export_frames(start, Micros(u64::MAX), |frame| Ok(frames.push(unpack(frame)))).unwrap();
+    store.export_frames(start, Micros(u64::MAX), |frame| unpack(frame).map(|frame| frames.push(Ok(frame)))).unwrap();
     let execution = Execution::on(Topology::local(1));
     let (produced, end, difference) =
         offline::replay(&execution, unpack(&checkpoint).unwrap(), frames.into_iter(), None, Produced::default())

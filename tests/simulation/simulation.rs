@@ -17,6 +17,7 @@ use crate::servers::StoreConnection;
 use crate::world::{Shared, World};
 
 const RESTART_DELAY: Duration = Duration::from_millis(100);
+const MOST_STEPS: usize = 20_000;
 
 pub struct Simulation {
     pub world: Shared,
@@ -78,17 +79,16 @@ impl Simulation {
         }
     }
 
-    /// Runs until `is_done`. Virtual time has a limit, past which the job has stalled.
+    /// Runs while `goes_on`. A job that needs minutes for it, or very many steps, has stalled.
     pub fn run_while(&mut self, what: &str, mut goes_on: impl FnMut(&mut Self) -> bool) {
         let limit = self.now() + Duration::from_secs(600);
-        while goes_on(self) {
-            assert!(
-                self.now() < limit,
-                "stalled, waiting for {what}: {:#?}",
-                self.leader().map(|leader| leader.driver.status())
-            );
+        for _ in 0..MOST_STEPS {
+            if !goes_on(self) {
+                return;
+            }
             self.step(limit);
         }
+        panic!("stalled, waiting for {what}: {:#?}", self.leader().map(|leader| leader.driver.status()));
     }
 
     /// Gives the leader a wish and runs until it is durable. It fails if that leader is gone first.

@@ -33,6 +33,7 @@ pub fn against_rivals(bench: &Bench) -> Result<Vec<Figure>> {
         .ratio(REPLAY, FLINK, AtLeast(2.0))
         .ratio(BATCH, SCAN, AtLeast(0.25))
         .ratio(REPLAY, SCAN, AtLeast(0.25))
+        .ratio(REPLAY, BATCH, AtLeast(1.0))
         .ratio(TWO, ONE, Any);
     let contenders = [
         contender(BATCH, || batch(None)),

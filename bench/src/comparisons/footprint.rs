@@ -61,6 +61,7 @@ pub fn with_a_week_stored(bench: &Bench) -> Result<Vec<Figure>> {
 
     let (work, rig) = (bench.work(Size::Days { days: 7, flights: bench.options.flights })?, Rig::start()?);
     let last_message = work.feed.rows()?.last().context("the feed is empty")??.xml;
+    let flight = last_message.split_once("<FLID>").and_then(|(_, rest)| rest.split('<').next()).context("no flight")?;
     let week = || {
         rig.reset("")?;
         let empty_bytes = rig.store_bytes()?;
@@ -78,12 +79,14 @@ pub fn with_a_week_stored(bench: &Bench) -> Result<Vec<Figure>> {
         sleep(watched);
         let idle_share = (job.process.cpu_time()? - before).div_duration_f64(watched);
         job.process.ensure_running()?;
-        Ok([bytes_a_message, restart.seconds, 100.0 * idle_share])
+        let explain = bench.msgx.explain(flight, &rig.settings(&[]))?;
+        Ok([bytes_a_message, restart.seconds, 100.0 * idle_share, explain.seconds])
     };
     let figures = [
         Figure::new(format!("PostgreSQL's size after a week of {} messages", work.feed.messages), "bytes a message"),
         Figure::new("Restart with a week stored, until a new row is marked", "s"),
         Figure::new("Processor use when idle", "% of a core").bound(MSGX, AtMost(2.0)),
+        Figure::new("Explaining a flight with a week stored", "s").bound(MSGX, AtMost(1.0)),
     ];
     Ok(bench.measure(figures, &[contender(MSGX, week)]).into())
 }

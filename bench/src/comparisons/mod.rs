@@ -7,6 +7,7 @@ mod http;
 mod latency;
 mod other_ways_in;
 mod recovery;
+mod views;
 
 use anyhow::Result;
 use clap::ValueEnum;
@@ -29,13 +30,15 @@ pub enum Comparison {
     Latency,
     /// From a kill of the leader to the standby's first record, and the delay behind a rolled-back insert
     Failover,
+    /// The cost of a stand change at two sizes, and the events of a download that changes three flights
+    Views,
     /// A batch of one day, of ten times the flights, and of ten days
     Scaling,
     /// Peak memory of a drain of 1,000,000 messages about one day's flights, and of a tenth of them
     Memory,
     /// Peak memory over a backlog of 2,000,000 messages with Kafka away
     Outage,
-    /// With a week stored: bytes a message, time to restart, and idle processor use
+    /// With a week stored: bytes a message, time to restart and to explain a flight, and idle processor use
     Week,
     /// A download of 10,000 flights, from its insert to its last record
     Download,
@@ -56,6 +59,7 @@ impl Comparison {
             Self::Shadow => drain::in_shadow(bench),
             Self::Latency => latency::at_steady_rate(bench),
             Self::Failover => recovery::after_a_kill_and_a_rollback(bench),
+            Self::Views => views::at_two_sizes(bench),
             Self::Scaling => batch::scaling(bench),
             Self::Memory => footprint::by_backlog(bench),
             Self::Outage => footprint::with_kafka_away(bench),
