@@ -9,7 +9,10 @@ use serde::de::DeserializeOwned;
 use zstd::bulk::Compressor;
 
 const FORMAT: u8 = 1;
+/// Zstd's fastest level that codes literals. Building the table for that costs more than a small value saves by it.
 const LEVEL: i32 = 1;
+const SMALL_LEVEL: i32 = -1;
+const SMALL_BYTES: usize = 4096;
 /// Far above any commit or checkpoint, and it keeps a crafted capture from taking all memory.
 const MAX_UNPACKED_BYTES: u64 = 2 << 30;
 
@@ -20,8 +23,11 @@ thread_local! {
 
 /// Packs a value.
 pub fn pack(value: &impl Serialize) -> Result<Vec<u8>> {
-    let plain = postcard::to_extend(value, Vec::with_capacity(4096))?;
-    let mut packed = COMPRESSOR.with_borrow_mut(|compressor| compressor.compress(&plain))?;
+    let plain = postcard::to_stdvec(value)?;
+    let mut packed = COMPRESSOR.with_borrow_mut(|compressor| {
+        compressor.set_compression_level(if plain.len() < SMALL_BYTES { SMALL_LEVEL } else { LEVEL })?;
+        compressor.compress(&plain)
+    })?;
     packed.insert(0, FORMAT);
     Ok(packed)
 }

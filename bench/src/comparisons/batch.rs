@@ -12,7 +12,6 @@ use crate::rivals::{flink, xml_scan};
 
 pub fn against_rivals(bench: &Bench) -> Result<Vec<Figure>> {
     const BATCH: &str = "msgx batch";
-    const ONE: &str = "msgx batch, 1 worker";
     const TWO: &str = "msgx batch, 2 workers";
     const REPLAY: &str = "msgx replay";
     const FLINK: &str = "Flink";
@@ -34,10 +33,9 @@ pub fn against_rivals(bench: &Bench) -> Result<Vec<Figure>> {
         .ratio(BATCH, SCAN, AtLeast(0.25))
         .ratio(REPLAY, SCAN, AtLeast(0.25))
         .ratio(REPLAY, BATCH, AtLeast(1.0))
-        .ratio(TWO, ONE, Any);
+        .ratio(TWO, BATCH, Any);
     let contenders = [
         contender(BATCH, || batch(None)),
-        contender(ONE, || batch(Some(1))),
         contender(TWO, || batch(Some(2))),
         contender(REPLAY, replay),
         contender(FLINK, || Ok([flink::rate(&work)?])),

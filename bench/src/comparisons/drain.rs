@@ -15,7 +15,6 @@ use crate::rivals::{debezium, read_and_mark, row_at_a_time};
 const MSGX: &str = "msgx";
 
 pub fn against_references(bench: &Bench) -> Result<Vec<Figure>> {
-    const ONE: &str = "msgx, 1 worker";
     const TWO: &str = "msgx, 2 workers";
     const ROW_AT_A_TIME: &str = "row at a time, on a sample";
     const READ_AND_MARK: &str = "read and mark only";
@@ -25,10 +24,9 @@ pub fn against_references(bench: &Bench) -> Result<Vec<Figure>> {
     let figure = figure(&work, "")
         .ratio(MSGX, ROW_AT_A_TIME, AtLeast(50.0))
         .ratio(MSGX, READ_AND_MARK, AtLeast(0.5))
-        .ratio(TWO, ONE, Any);
+        .ratio(TWO, MSGX, Any);
     let contenders = [
         contender(MSGX, || msgx(None)),
-        contender(ONE, || msgx(Some(1))),
         contender(TWO, || msgx(Some(2))),
         contender(ROW_AT_A_TIME, || Ok([row_at_a_time::rate(&rig, &work.feed)?])),
         contender(READ_AND_MARK, || Ok([read_and_mark::rate(&rig, &work.feed)?])),

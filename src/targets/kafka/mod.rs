@@ -27,7 +27,9 @@ pub use cluster::{Cluster, TopicState};
 use producer::{Failure, Producer};
 
 /// The most bytes that are handed to librdkafka at once, and that must be acknowledged within one timeout.
-const WAVE_BYTES: usize = 16 << 20;
+///
+/// It is what fits in one of its batches: while a batch is in flight and another is ready, its thread spins.
+const WAVE_BYTES: usize = 900_000;
 
 pub struct Topic {
     name: String,
