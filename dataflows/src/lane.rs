@@ -94,9 +94,6 @@ struct Lane {
     attempts: u32,
     /// Sends in a row that found the target unavailable.
     failures: u32,
-    /// A broker rejects whole batches, so up to here records go one at a time to find the one at fault.
-    singly_until: u64,
-    sent_until: u64,
 }
 
 impl Lane {
@@ -114,17 +111,13 @@ impl Lane {
                 wait = self.rules.as_ref()?.outage.after(self.failures);
             }
             LaneEvent::Rejected(cursor, error) => {
-                let was_alone = self.sent_until == self.cursor + 1;
                 self.answered(cursor, 0);
-                self.singly_until = self.singly_until.max(self.sent_until);
-                if was_alone {
-                    self.attempts += 1;
-                    let Some(rung) = self.rules.as_ref()?.ladder.wait_after(self.attempts) else {
-                        self.awaits_result = true;
-                        return Some(Order::Bury(cursor, error));
-                    };
-                    wait = rung;
-                }
+                self.attempts += 1;
+                let Some(rung) = self.rules.as_ref()?.ladder.wait_after(self.attempts) else {
+                    self.awaits_result = true;
+                    return Some(Order::Bury(cursor, error));
+                };
+                wait = rung;
             }
         }
         self.next_send(wait)
@@ -139,9 +132,9 @@ impl Lane {
 
     fn next_send(&mut self, wait: Duration) -> Option<Order> {
         let rules = self.rules.as_ref().filter(|_| !self.awaits_result && self.cursor < self.durable)?;
-        let count = if self.cursor < self.singly_until { 1 } else { rules.batch };
-        (self.sent_until, self.awaits_result) = (self.durable.min(self.cursor + count), true);
-        Some(Order::Send(self.cursor..self.sent_until, wait))
+        let count = if self.attempts > 0 { 1 } else { rules.batch };
+        self.awaits_result = true;
+        Some(Order::Send(self.cursor..self.durable.min(self.cursor + count), wait))
     }
 }
 
@@ -151,7 +144,7 @@ mod tests {
     use LaneEvent::{Delivered, Durable, Open, Rejected, Unavailable};
 
     #[test]
-    fn an_outage_costs_no_attempts_and_a_rejected_record_is_found_retried_and_buried() {
+    fn an_outage_costs_no_attempts_and_a_rejected_record_is_retried_and_buried() {
         let second = Duration::from_secs(1);
         let ladder = Ladder { backoff: vec![7 * second], cap: 60 * second };
         let rules = LaneRules { batch: 10, outage: Backoff { first: second, cap: 3 * second }, ladder };
@@ -163,14 +156,11 @@ mod tests {
             (Unavailable(1), send(1..4, 1)),
             (Unavailable(1), send(1..4, 2)),
             (Unavailable(1), send(1..4, 3)),
-            (Rejected(1, "too large".into()), send(1..2, 0)),
-            (Delivered(2), send(2..3, 0)),
             (Rejected(2, "too large".into()), send(2..3, 7)),
             (Unavailable(2), send(2..3, 1)),
             (Rejected(2, "too large".into()), Some(Order::Bury(2, "too large".into()))),
             (Durable(20), None),
-            (Delivered(3), send(3..4, 0)),
-            (Delivered(4), send(4..14, 0)),
+            (Delivered(3), send(3..13, 0)),
         ] {
             assert_eq!(lane.hear(event.clone()), order, "after {event:?}");
         }

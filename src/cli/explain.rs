@@ -18,7 +18,7 @@ use crate::store::Store;
 
 /// Say why a flight looks as it does: each message and decision, what it changed, and whether it was delivered
 #[derive(Args)]
-#[command(after_help = "Examples:\n  msgx explain CA101 --at 2026-04-13T07:12\n  msgx explain 7000015 --capture out")]
+#[command(after_help = "Examples:\n  msgx explain 7000015 --at 2026-04-13T07:12\n  msgx explain CA1501 --capture out")]
 pub(super) struct Explain {
     /// A FLID, or a flight number
     flight: String,
@@ -72,8 +72,7 @@ impl Explain {
     }
 
     fn replayed(&self, path: &Path) -> Result<(Vec<Explanation>, Calendar)> {
-        let (checkpoint, frames) =
-            CaptureReader::open(&if path.is_dir() { path.join(Output::CAPTURE) } else { path.to_owned() })?;
+        let (checkpoint, frames) = CaptureReader::open(&Output::capture_at(path))?;
         let (calendar, stories) = (checkpoint.rules.calendar.clone(), Stories::new(&self.flight, &checkpoint.state));
         let (until, execution) = (
             maybe_time(self.at.as_deref(), &calendar)?,

@@ -15,7 +15,7 @@ use crate::offline::{self, Execution, Output};
 #[derive(Args)]
 #[command(after_help = "Example:\n  msgx replay morning.msgx --until 2026-04-13T07:12 --out then")]
 pub(super) struct Replay {
-    /// A capture, from `msgx capture` or an output folder
+    /// A file from `msgx capture`, or an output folder
     file: PathBuf,
     /// Stop at this time: the airport's local time, unless it has an offset
     #[arg(long, value_name = "TIME")]
@@ -28,8 +28,9 @@ pub(super) struct Replay {
 
 impl Replay {
     pub fn run(self) -> Result<Ending> {
-        let folder = self.folder.checked(std::slice::from_ref(&self.file))?;
-        let (checkpoint, frames) = CaptureReader::open(&self.file)?;
+        let file = Output::capture_at(&self.file);
+        let folder = self.folder.checked(std::slice::from_ref(&file))?;
+        let (checkpoint, frames) = CaptureReader::open(&file)?;
         let until = maybe_time(self.until.as_deref(), &checkpoint.rules.calendar)?;
         let frames = progress(Some(frames.frames), "commits").wrap_iter(frames);
         let output = Output::create(folder, &checkpoint)?;

@@ -1,6 +1,8 @@
 //! `msgx run`.
 
 use std::net::SocketAddr;
+use std::thread::JoinHandle;
+use std::time::Duration;
 
 use anyhow::Result;
 use clap::Args;
@@ -10,6 +12,7 @@ use signal_hook::iterator::Signals;
 
 use super::options::{Cluster, follow};
 use crate::config::Settings;
+use crate::eureka::Registration;
 use crate::jobs::Jobs;
 use crate::runtime::{Handle, Job, spawn};
 use crate::store::Store;
@@ -61,14 +64,33 @@ pub(super) fn serve(
         "starting"
     );
     let server = http::Server::start(&settings, job.handle(), Jobs::start(&settings, job.handle()))?;
-    let _registration = eureka::register(&settings, server.address());
+    let registration = register_while_leading(&settings, job.handle(), server.address());
     on_start(&job.handle(), server.address());
+    let handle = job.handle();
     let result = job.run(topology, drain);
+    handle.stop();
+    registration.thread().unpark();
+    drop(registration.join());
     match &result {
         Ok(()) => tracing::info!("stopped"),
         Err(error) => tracing::error!(error = format!("{error:#}"), "stopped"),
     }
     result
+}
+
+/// A standby stays out of Eureka, since clients would be sent to it and find no flights.
+fn register_while_leading(
+    settings: &Settings,
+    handle: Handle,
+    address: SocketAddr,
+) -> JoinHandle<Option<Registration>> {
+    let settings = settings.clone();
+    spawn("leading", move || {
+        while !handle.is_leading() && !handle.is_stopping() {
+            std::thread::park_timeout(Duration::from_millis(200));
+        }
+        handle.is_leading().then(|| eureka::register(&settings, address)).flatten()
+    })
 }
 
 /// The first signal asks the job to stop. A second ends it at once, which is as safe as a crash.

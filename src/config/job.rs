@@ -76,7 +76,7 @@ section! {
         /// The wait after an empty read. Any other read is followed at once.
         poll_interval: Duration = Key("poll-interval", Period::Positive, "10ms"),
         /// The most rows in one read. Bytes are bounded too.
-        claim_batch: usize = Key("claim-batch", COUNT, "2000"),
+        claim_batch: usize = Key("claim-batch", COUNT, "4000"),
         /// The most records in one send. Bytes are bounded too.
         delivery_batch: usize = Key("delivery-batch", COUNT, "10000"),
         /// The largest message that is read. A larger one becomes a dead letter.

@@ -89,6 +89,11 @@ impl Output {
             .chain(Target::topics().map(|target| Self::topic(folder, target)))
     }
 
+    /// The capture that a path means: that of an output folder, or the file itself.
+    pub fn capture_at(path: &Path) -> PathBuf {
+        if path.is_dir() { path.join(Self::CAPTURE) } else { path.to_owned() }
+    }
+
     /// The file of a topic.
     pub fn topic(folder: &Path, target: Target) -> PathBuf {
         folder.join(format!("topics/{target}.jsonl"))

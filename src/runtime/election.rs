@@ -28,8 +28,7 @@ fn successor(used_by: Option<&Deployment>, settings: &Settings) -> Result<Deploy
     let refuse = |key: &str, problem: &str| Err(SettingsError { key: key.into(), problem: problem.into() });
     let (rules, seed) = (settings.rules(), settings.msgx.pipeline.cutover_watermark.map(|start| start.to_string()));
     let kafka = &settings.kafka;
-    let audience =
-        format!("{} {}", if kafka.bootstrap.servers.is_some() { "kafka" } else { "files" }, kafka.topic_prefix);
+    let audience = format!("{} {}", kafka.bootstrap.servers.as_deref().unwrap_or("files"), kafka.topic_prefix);
     match used_by {
         None => Ok(Deployment { rules, seeded_by: seed, audience }),
         Some(used) if seed.is_some() && seed != used.seeded_by => refuse(

@@ -22,7 +22,7 @@ pub trait Database: Send {
     /// Begins a transaction in which all reads see one state. `COMMIT` ends it.
     fn begin_snapshot(&mut self) -> Result<()>;
 
-    /// In one durable transaction, runs `guard` and, if that changed a row, the writes. Returns whether it did.
+    /// In one durable transaction, runs `guard` and, if that changed or found a row, the writes. Returns whether it did.
     fn transact(&mut self, guard: (&str, &[Cell<'_>]), writes: &[Write<'_>]) -> Result<bool>;
 
     /// Takes the leader's lock unless another connection has it. It is lost with the connection.

@@ -91,9 +91,13 @@ impl Store {
         target: Target,
         records: Range<u64>,
     ) -> Result<impl Iterator<Item = Result<Segment>> + use<>> {
-        const SEGMENTS: &str = "SELECT segment FROM msg_event WHERE target = $1 AND end_record > $2 \
-            AND end_record <= (SELECT MIN(end_record) FROM msg_event WHERE target = $1 AND end_record >= $3) \
-            ORDER BY end_record LIMIT 512";
+        // A megabyte unpacks to about what one send takes.
+        const SEGMENTS: &str = "SELECT segment FROM (\
+                SELECT end_record, segment, SUM(length(segment)) OVER (ORDER BY end_record) - length(segment) AS bytes_before \
+                FROM msg_event WHERE target = $1 AND end_record > $2 \
+                AND end_record <= (SELECT MIN(end_record) FROM msg_event WHERE target = $1 AND end_record >= $3) \
+                ORDER BY end_record LIMIT 512\
+            ) AS wanted WHERE bytes_before < 1000000 ORDER BY end_record";
         let rows = self.database.query(SEGMENTS, &cells![target.name(), records.start, records.end])?;
         Ok(rows.into_iter().map(|mut row| unpack(&row.bytes()?)))
     }

@@ -127,7 +127,7 @@ impl Leader {
         self.check_term()?;
         ensure!(self.store.last_commit()?.0 == self.frontier, Lost::Rewound);
         if !cursors.is_empty() {
-            let fence = ("UPDATE leader SET term = term WHERE term = $1", &cells![self.term][..]);
+            let fence = ("SELECT term FROM leader WHERE term = $1", &cells![self.term][..]);
             ensure!(self.store.database.transact(fence, &[deliveries::cursor_write(cursors)])?, "the term has ended");
         }
         Ok(())

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::error::Error;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use bytes::BytesMut;
 use futures_util::future::{join, try_join_all};
 use postgres_native_tls::MakeTlsConnector;
@@ -56,6 +56,9 @@ impl Postgres {
                     "{durable}; SET default_transaction_isolation = 'read committed'; SET jit = off"
                 ))
                 .await?;
+            // Any other encoding would one day refuse a character, and with it a commit, for ever.
+            let encoding: String = client.query_one("SHOW server_encoding", &[]).await?.try_get(0)?;
+            ensure!(["UTF8", "SQL_ASCII"].contains(&&*encoding), "the database is in {encoding}; create it with ENCODING 'UTF8'");
             Ok(client)
         })?;
         Ok((Session { client, statements: HashMap::new(), holds_lock: false }, runtime))

@@ -40,24 +40,29 @@ impl Store {
         Ok(snapshot)
     }
 
-    /// Read in pages, since a row from the driver takes ten times the memory of a binding.
+    /// Read a bounded stretch of rows at a time, so that no query outlasts its timeout however many have expired.
     fn identities(&mut self, frontier: Micros) -> Result<Vec<Binding>> {
+        const END: &str = "SELECT generation, id FROM proc_state WHERE (generation, id) >= ($1, $2) \
+            ORDER BY generation, id LIMIT 1 OFFSET 50000";
         const PAGE: &str = "SELECT generation, id, identity, identity_expires FROM proc_state \
-            WHERE (generation, id) > ($1, $2) AND identity_expires > $3 ORDER BY generation, id LIMIT 50000";
-        let mut bindings: Vec<Binding> = Vec::new();
-        loop {
-            let after = bindings.last().map_or(RowId::default(), |last| last.row);
-            let page = self.database.query(PAGE, &cells![after.generation, after.id, frontier])?;
-            if page.is_empty() {
-                bindings.sort_by_key(|binding| binding.expires);
-                return Ok(bindings);
-            }
+            WHERE (generation, id) >= ($1, $2) AND (generation, id) < ($3, $4) AND identity_expires > $5";
+        let (mut bindings, mut next) = (Vec::new(), Some((0, 0)));
+        while let Some((generation, id)) = next {
+            next = self
+                .database
+                .query(END, &cells![generation, id])?
+                .pop()
+                .and_then(|mut row| row.maybe_number().zip(row.maybe_number()));
+            let end = next.unwrap_or((u32::MAX.into(), 0));
+            let page = self.database.query(PAGE, &cells![generation, id, end.0, end.1, frontier])?;
             for mut cells in page {
                 let row = RowId { generation: cells.number()?.try_into()?, id: cells.number()? };
                 let identity = u128::from_be_bytes(cells.bytes()?[..].try_into()?).into();
                 bindings.push(Binding { identity, row, expires: cells.time()? });
             }
         }
+        bindings.sort_by_key(|binding| binding.expires);
+        Ok(bindings)
     }
 
     /// A state with only the flights whose stored form holds this text, in any letter case.

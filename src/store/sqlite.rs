@@ -102,7 +102,11 @@ impl Database for Sqlite {
     fn transact(&mut self, (guard, parameters): (&str, &[Cell<'_>]), writes: &[Write<'_>]) -> Result<bool> {
         self.call(|connection| {
             let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            if prepared(&transaction, guard)?.execute(params_from_iter(parameters))? == 0 {
+            let passes = |mut guard: CachedStatement<'_>| match guard.readonly() {
+                true => guard.exists(params_from_iter(parameters)),
+                false => guard.execute(params_from_iter(parameters)).map(|rows| rows > 0),
+            };
+            if !passes(prepared(&transaction, guard)?)? {
                 return Ok(false);
             }
             for write in writes.iter().filter(|write| !write.cells.is_empty()) {

@@ -290,6 +290,17 @@ fn after_every_message_the_events_give_the_conflicts_and_links_of_a_plain_recomp
 }
 
 #[test]
+fn a_code_too_long_for_a_key_in_the_store_makes_no_conflict() {
+    let mut airport = Airport::new();
+    airport.schedule(vec![(1, Plane::default()), (2, Plane::default())]);
+    for (code, conflicts) in [("S".repeat(64), 1), ("S".repeat(65), 0)] {
+        let parking = format!("<PSDT><PSST>{code}</PSST><STST>{}</STST><STET>{}</STET></PSDT>", dt(8), dt(12));
+        [1, 2].into_iter().for_each(|flight| drop(airport.update(flight, "PSDT", |_| parking.clone())));
+        assert_eq!(airport.stepper.snapshot.state.conflicts.len(), conflicts);
+    }
+}
+
+#[test]
 fn a_restart_announces_nothing_again_and_later_ends_things_under_their_first_ids() {
     let mut airport = Airport::new();
     let parked = Plane { stands: vec![(1, 8, 12)], ..Plane::default() };

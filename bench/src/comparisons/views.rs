@@ -63,7 +63,7 @@ pub fn at_two_sizes(bench: &Bench) -> Result<Vec<Figure>> {
     const MORE: &str = "msgx, ten times the flights";
     const MSGX: &str = "msgx";
 
-    let (usual, changes) = (u64::from(bench.options.flights), bench.messages_or(50_000));
+    let (usual, changes) = (bench.options.flights, bench.messages_or(50_000));
     let microseconds = |flights| {
         let plan = download(0, flights, &[]);
         let (alone, ()) = batch(bench, plan.clone(), |_| Ok(()))?;

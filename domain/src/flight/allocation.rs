@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Flight;
 use crate::Text;
-use crate::sis::Value;
+use crate::sis::{Value, limits};
 use crate::textual::named;
 use crate::view::{Claim, Movement, Projection, seconds};
 
@@ -122,7 +122,8 @@ impl Flight {
         let claims =
             self.allocations(|kind, _| !cancelled && exclusive.contains(&kind)).into_iter().filter_map(|held| {
                 let (start, end) = (seconds(held.window.start_at?)?, seconds(held.window.end_at?)?);
-                (start < end).then_some(Claim {
+                // The code is part of a conflict's key in the store, which has a limit.
+                (start < end && held.resource.code.len() <= limits::NAME_BYTES).then_some(Claim {
                     start,
                     end,
                     resource: held.resource,

@@ -22,7 +22,7 @@ use crate::store::{Cursor, Cursors};
 use crate::telemetry::latency::{Latency, Stage};
 
 /// What one lane keeps in memory. A lane that is further behind reads from the store.
-const CACHE_BYTES: usize = 24 << 20;
+const CACHE_BYTES: usize = 16 << 20;
 
 #[derive(Default)]
 struct Outlet {

@@ -1,4 +1,4 @@
-//! When released holes are looked at again: the recent ones soon, and all of them once a period.
+//! When released holes are looked at again: the recent ones soon, and all of them after each period.
 
 use std::time::Duration;
 
@@ -12,63 +12,68 @@ const FIRST_WAIT: Duration = Duration::from_millis(250);
 const STEP_PAUSE: Duration = Duration::from_millis(5);
 
 pub(super) struct Rechecks {
-    /// Zero if rechecks are off.
+    /// The rest between full rounds. Zero if rechecks are off.
     period: Duration,
     lifetime: Duration,
-    /// The round under way: the release that it has come to, and when its next step is due.
-    round: Option<(Micros, Micros)>,
-    full_round_at: Micros,
-    recent: Option<Recent>,
-    /// Whether the full round that a drain ends with has been asked for.
-    finishing: bool,
+    full: Round,
+    /// Looks at the last period's releases, at waits that double from the last one. It goes before a full round's step.
+    recent: Round,
+    last_release: Micros,
+    /// Whether the step under way is the recent round's.
+    is_recent: bool,
+    /// Whether the full round that a drain ends with is over, once it has been asked for.
+    finished: Option<bool>,
 }
 
-/// The releases since the last full round began.
-struct Recent {
-    first: Micros,
-    last: Micros,
+struct Round {
+    /// The release that it has come to, while it is under way.
+    from: Option<Micros>,
     due: Micros,
 }
+
+const NEVER: Micros = Micros(u64::MAX);
 
 impl Rechecks {
     pub fn new(pipeline: &Pipeline, now: Micros) -> Self {
         let (period, lifetime) = (pipeline.late_detect_period, pipeline.overdue_backfill);
-        Self { period, lifetime, round: None, full_round_at: now, recent: None, finishing: false }
+        let (full, recent) = (Round { from: None, due: now }, Round { from: None, due: NEVER });
+        Self { period, lifetime, full, recent, last_release: Micros(0), is_recent: false, finished: None }
     }
 
     pub fn released(&mut self, at: Micros, now: Micros) {
-        let recent = self.recent.get_or_insert(Recent { first: at, last: at, due: Micros(u64::MAX) });
-        (recent.last, recent.due) = (at, recent.due.min(now + FIRST_WAIT));
+        (self.last_release, self.recent.due) = (at, self.recent.due.min(now + FIRST_WAIT));
     }
 
     /// The release from which to look now, if a step is due.
     pub fn due(&mut self, core: &mut Core) -> Option<Micros> {
-        let now = core.now;
         if self.period.is_zero() {
             return None;
         }
-        if self.round.is_none() && core.has_come(self.full_round_at) {
-            (self.round, self.full_round_at) = (Some((now - self.lifetime, now)), now + self.period);
-            // What was released just before the round still deserves its early looks.
-            self.recent =
-                self.recent.take().map(|recent| Recent { first: recent.first.max(now - self.period), ..recent });
-            self.recent.take_if(|recent| recent.last < recent.first);
-        }
-        if let Some(recent) = self.recent.as_mut().filter(|recent| self.round.is_none() && core.has_come(recent.due)) {
-            (self.round, recent.due) = (Some((recent.first, now)), now + FIRST_WAIT.max(now - recent.last));
-        }
-        self.round.filter(|(_, step_at)| core.has_come(*step_at)).map(|(from, _)| from)
+        self.is_recent = core.has_come(self.recent.due);
+        let (round, reach) =
+            if self.is_recent { (&mut self.recent, self.period) } else { (&mut self.full, self.lifetime) };
+        core.has_come(round.due).then(|| *round.from.get_or_insert(core.now - reach))
     }
 
     pub fn went_on(&mut self, next: Option<Micros>, now: Micros) {
-        self.round = next.map(|from| (from, now + STEP_PAUSE));
+        let quiet = now - self.last_release;
+        let due = match next {
+            Some(_) => now + STEP_PAUSE,
+            None if !self.is_recent => now + self.period,
+            None if quiet < self.period => now + FIRST_WAIT.max(quiet),
+            None => NEVER,
+        };
+        *(if self.is_recent { &mut self.recent } else { &mut self.full }) = Round { from: next, due };
+        if !self.is_recent && next.is_none() {
+            self.finished = self.finished.and(Some(true));
+        }
     }
 
     /// Asks for one last full round. Returns whether that is over.
     pub fn finish(&mut self) -> bool {
-        if !std::mem::replace(&mut self.finishing, true) {
-            self.full_round_at = Micros(0);
+        if self.finished.is_none() {
+            (self.full.due, self.finished) = (Micros(0), Some(self.period.is_zero()));
         }
-        self.period.is_zero() || (self.round.is_none() && self.full_round_at > Micros(0))
+        self.finished == Some(true)
     }
 }
