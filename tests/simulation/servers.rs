@@ -83,8 +83,12 @@ impl Mailbox for MailboxConnection {
         self.call(|world| {
             let mut missing = 0;
             for Mark { row, fingerprint } in marks {
-                let sql = "SELECT id FROM proc_state WHERE generation = $1 AND id = $2 AND status <> 'FAILED'";
-                let outcomes = world.database.query(sql, &[row.generation.into(), row.id.into()]).unwrap();
+                // A dead letter may have been requeued, and be failing again, by the time that its mark is sent.
+                let sql = "SELECT id FROM proc_state WHERE generation = $1 AND id = $2 AND (status <> 'FAILED' \
+                    OR EXISTS (SELECT key FROM engine_state WHERE kind = 'queue' AND value LIKE $3))";
+                let requeued = format!(r#"%"id":"{row}"%"requeued"%"#);
+                let outcomes =
+                    world.database.query(sql, &[row.generation.into(), row.id.into(), requeued.into()]).unwrap();
                 assert_eq!(outcomes.len(), 1, "durable first: row {row} is marked before it has an outcome");
                 match world.aodb.rows.get_mut(&row.id).filter(|stored| stored.row(row.id).fingerprint == *fingerprint) {
                     Some(stored) => stored.marked = true,

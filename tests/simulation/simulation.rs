@@ -7,7 +7,7 @@ use anyhow::{Result, anyhow, bail};
 use msgexchange::config::Settings;
 use msgexchange::feeder::Paging;
 use msgexchange::runtime::calls::Wish;
-use msgexchange::store::{Lost, Store};
+use msgexchange::store::{Database, Store};
 use msgx_domain::time::Micros;
 use parking_lot::Mutex;
 
@@ -118,9 +118,11 @@ impl Simulation {
         if result.is_ok() && !process.driver.is_finished() {
             return;
         }
-        self.processes.remove(place);
+        let term = self.processes.remove(place).driver.status().term;
         if let Err(error) = result {
-            assert!(matches!(error.downcast_ref(), Some(Lost::Deposed(_))), "the job failed: {error:#}");
+            let newest =
+                self.world.lock().database.query("SELECT term FROM leader", &[]).unwrap().remove(0).maybe_number();
+            assert!(term < newest, "the job failed, though it still led: {error:#}");
             self.count("deposed leaders that stopped", 1);
         }
         if place == self.processes.len() && self.start_at.is_none() {
