@@ -5,13 +5,8 @@ use std::fs;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::job::{example, msgx};
-
-/// The exit status, and all that was printed.
-fn run(folder: &TempDir, arguments: &str) -> (i32, String) {
-    let output = msgx(folder.path()).args(arguments.split_whitespace()).output().unwrap();
-    (output.status.code().unwrap(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
-}
+use crate::command::run;
+use crate::job::example;
 
 #[test]
 fn doctor_creates_nothing_and_names_a_newer_embedded_store() {
