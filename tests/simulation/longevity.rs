@@ -4,26 +4,18 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use fastrand::Rng;
-use msgexchange::config::Settings;
-use msgexchange::feeder::Paging;
 use msgexchange::generate::{Feed, Plan};
 use msgexchange::store::Database;
 use msgx_dataflows::Engine;
 use msgx_domain::snapshot::Snapshot;
 use msgx_domain::time::Micros;
 
-use crate::aodb::{Aodb, Insert};
+use crate::aodb::Insert;
 use crate::simulation::Simulation;
-use crate::world::{START, Server, World};
+use crate::world::{START, Server};
 use crate::{history, housekeeping};
 
 const HOUR: Duration = Duration::from_secs(3600);
-
-fn simulation(sets: &[&str]) -> Simulation {
-    let sets: Vec<_> = sets.iter().chain(&["redis.uri=redis://simulated"]).map(|set| set.to_string()).collect();
-    let world = World::new(Rng::with_seed(1), Aodb::default());
-    Simulation::new(world, Settings::load(None, &sets).unwrap(), Paging::for_workers(1), Duration::from_millis(1))
-}
 
 /// The bytes that this thread holds after `work`, less those that it held before. The job runs on this thread.
 fn growth(work: impl FnOnce()) -> i64 {
@@ -71,7 +63,7 @@ fn live(simulation: &mut Simulation, days: u32) -> Vec<(i64, BTreeMap<String, u6
 
 #[test]
 fn with_default_settings_120_days_leave_memory_and_every_table_but_the_history_level() {
-    let days = live(&mut simulation(&[]), 120);
+    let days = live(&mut Simulation::calm(&[]), 120);
     let most = |days: &[(i64, BTreeMap<String, u64>)], table: &str| {
         days.iter().map(|(_, counts)| counts[table]).max().unwrap()
     };
@@ -93,14 +85,14 @@ fn with_default_settings_120_days_leave_memory_and_every_table_but_the_history_l
 
 #[test]
 fn with_the_history_off_no_flight_is_removed() {
-    let days = live(&mut simulation(&["msgx.history.history-store-enabled=false"]), 12);
+    let days = live(&mut Simulation::calm(&["msgx.history.history-store-enabled=false"]), 12);
     assert!(days.iter().map(|(_, counts)| counts["flight_state"]).is_sorted_by(|earlier, later| earlier < later));
     assert_eq!(days[11].1["flight_history"], 0);
 }
 
 #[test]
 fn a_stalled_store_stops_the_reading_of_a_backlog() {
-    let mut simulation = simulation(&["msgx.pipeline.claim-batch=50"]);
+    let mut simulation = Simulation::calm(&["msgx.pipeline.claim-batch=50"]);
     simulation.run_until(START + Duration::from_secs(1));
     let (now, mut rng) = (simulation.now(), Rng::with_seed(1));
     simulation.world.lock().away_until.insert(Server::Store, now + Duration::from_secs(60));

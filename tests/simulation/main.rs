@@ -8,6 +8,7 @@ mod checks;
 mod history;
 mod housekeeping;
 mod longevity;
+mod marks;
 mod process;
 mod scenario;
 mod servers;

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use msgexchange::mailbox::{Limit, Mailbox, Page, Survey, Visibility};
 use msgexchange::store::{Cell, Cells, Database, Sqlite, Store, Write};
 use msgexchange::targets::{FlightChanges, Projection, Refusal, Sink, Written};
@@ -81,6 +81,8 @@ impl Mailbox for MailboxConnection {
 
     fn mark(&mut self, marks: &[Mark]) -> Result<u64> {
         self.call(|world| {
+            world.refused_marks += u64::from(world.refuses_marks);
+            ensure!(!world.refuses_marks, "UPDATE is denied");
             let mut missing = 0;
             for Mark { row, fingerprint } in marks {
                 // A dead letter may have been requeued, and be failing again, by the time that its mark is sent.
@@ -95,8 +97,8 @@ impl Mailbox for MailboxConnection {
                     None => missing += 1,
                 }
             }
-            missing
-        })
+            Ok(missing)
+        })?
     }
 
     fn insert(&mut self, _: &[&str]) -> Result<u64> {

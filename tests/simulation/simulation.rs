@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
+use fastrand::Rng;
 use msgexchange::config::Settings;
 use msgexchange::feeder::Paging;
 use msgexchange::runtime::calls::Wish;
@@ -11,6 +12,7 @@ use msgexchange::store::{Database, Store};
 use msgx_domain::time::Micros;
 use parking_lot::Mutex;
 
+use crate::aodb::Aodb;
 use crate::checks::Seen;
 use crate::process::Process;
 use crate::servers::StoreConnection;
@@ -49,6 +51,13 @@ impl Simulation {
             starts: 0,
             start_at,
         }
+    }
+
+    /// With these `key=value` settings, an empty mailbox and no faults.
+    pub fn calm(sets: &[&str]) -> Self {
+        let sets: Vec<_> = sets.iter().chain(&["redis.uri=redis://simulated"]).map(|set| set.to_string()).collect();
+        let world = World::new(Rng::with_seed(1), Aodb::default());
+        Self::new(world, Settings::load(None, &sets).unwrap(), Paging::for_workers(1), Duration::from_millis(1))
     }
 
     pub fn now(&self) -> Micros {

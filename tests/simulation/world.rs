@@ -56,6 +56,9 @@ pub struct World {
     pub away_until: BTreeMap<Server, Micros>,
     pub hazards: Hazards,
     pub lost_replies: u64,
+    /// Whether the mailbox can be read but not marked, as when a grant is missing.
+    pub refuses_marks: bool,
+    pub refused_marks: u64,
 }
 
 pub type Shared = Arc<Mutex<World>>;
@@ -74,6 +77,8 @@ impl World {
             away_until: BTreeMap::new(),
             hazards: Hazards::default(),
             lost_replies: 0,
+            refuses_marks: false,
+            refused_marks: 0,
         }
     }
 
