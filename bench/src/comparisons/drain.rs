@@ -97,7 +97,7 @@ fn rate(work: &Work, usage: Usage) -> f64 {
 }
 
 /// Some hash must hold exactly the live flights.
-fn check_projection(redis: &Redis, work: &Work) -> Result<()> {
+pub(super) fn check_projection(redis: &Redis, work: &Work) -> Result<()> {
     let (mut connection, flights) = (redis.connect()?, &work.expected()?.flights);
     let keys: Vec<String> = connection.keys("*")?;
     let is_projection = |key: &String| {

@@ -28,7 +28,7 @@ pub enum Comparison {
     Shadow,
     /// Insert to Kafka consumer at 1,000 messages a second, against a 1 s poll and Debezium
     Latency,
-    /// From a kill of the leader to the standby's first record, and the delay behind a rolled-back insert
+    /// Recovery from a kill of the leader, from a rolled-back insert and from a flushed Redis
     Failover,
     /// The cost of a stand change at two sizes, and the events of a download that changes three flights
     Views,
@@ -58,7 +58,7 @@ impl Comparison {
             Self::Redis => drain::with_redis(bench),
             Self::Shadow => drain::in_shadow(bench),
             Self::Latency => latency::at_steady_rate(bench),
-            Self::Failover => recovery::after_a_kill_and_a_rollback(bench),
+            Self::Failover => recovery::after_each_fault(bench),
             Self::Views => views::at_two_sizes(bench),
             Self::Scaling => batch::scaling(bench),
             Self::Memory => footprint::by_backlog(bench),

@@ -1,12 +1,14 @@
-//! How long screens stand still when the leader dies, and when the AODB rolls an insert back.
+//! How long screens stand still when the leader dies, the AODB rolls an insert back, or Redis is flushed.
 
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use msgx_servers::{Consumer, Msg, insert_messages, wait_for};
+use msgx_servers::{Consumer, Msg, Redis, insert_messages, wait_for};
 use mysql::prelude::Queryable;
+use redis::Commands;
 
+use super::drain::check_projection;
 use crate::bench::{Bench, contender};
 use crate::feed::Size;
 use crate::figure::Figure;
@@ -14,10 +16,15 @@ use crate::figure::Target::AtMost;
 use crate::rig::{Rig, is_newest_marked};
 
 const MSGX: &str = "msgx";
+const REDIS_KEY: &str = "flights";
 /// Each round reports the worst of this many rollbacks.
 const ROLLBACKS: usize = 20;
 
-pub fn after_a_kill_and_a_rollback(bench: &Bench) -> Result<Vec<Figure>> {
+pub fn after_each_fault(bench: &Bench) -> Result<Vec<Figure>> {
+    Ok([after_a_kill_and_a_rollback(bench)?, after_a_flush(bench)?].into_iter().flatten().collect())
+}
+
+fn after_a_kill_and_a_rollback(bench: &Bench) -> Result<Vec<Figure>> {
     let (work, rig) = (bench.work(Size::Messages(bench.messages_or(100_000)))?, Rig::start()?);
     let texts = work.feed.texts()?;
     let (stored, spare) = texts.split_at(texts.len().saturating_sub(1 + ROLLBACKS));
@@ -59,6 +66,37 @@ pub fn after_a_kill_and_a_rollback(bench: &Bench) -> Result<Vec<Figure>> {
     let figures =
         [Figure::new(takeover, "s").bound(MSGX, AtMost(5.0)), Figure::new(rollback, "ms").bound(MSGX, AtMost(1000.0))];
     Ok(bench.measure(figures, &[contender(MSGX, run)]).into())
+}
+
+fn after_a_flush(bench: &Bench) -> Result<Vec<Figure>> {
+    let (work, rig) = (bench.work(Size::Messages(bench.messages_or(100_000)))?, Rig::start()?);
+    let (rows, flights) = (work.feed.texts()?.len() as u64, work.expected()?.flights.len());
+    ensure!(flights > 0, "the feed is too short");
+
+    let run = || {
+        rig.reset("")?;
+        rig.fill(&work.feed, rows)?;
+        let redis = Redis::start()?;
+        let (settings, mut connection) = (
+            rig.settings(&[&format!("redis.uri={}", redis.url()), &format!("redis.key={REDIS_KEY}")]),
+            redis.connect()?,
+        );
+        bench.msgx.drain(&settings, None)?;
+        let mut job = bench.msgx.run(&settings)?;
+        let mut flush = || {
+            let flushed = Instant::now();
+            redis::cmd("FLUSHALL").exec(&mut connection)?;
+            job.run_until("the rebuild", || Ok(connection.hlen::<_, usize>(REDIS_KEY)? == flights))?;
+            anyhow::Ok(flushed.elapsed())
+        };
+        // The first may be mended by the write that every start makes.
+        flush()?;
+        let rebuild = flush()?;
+        check_projection(&redis, &work)?;
+        Ok([rebuild.as_secs_f64()])
+    };
+    let title = format!("From FLUSHALL under an idle job until Redis is whole again, {flights} flights");
+    Ok(bench.measure([Figure::new(title, "s").bound(MSGX, AtMost(10.0))], &[contender(MSGX, run)]).into())
 }
 
 /// Passes over resends of earlier rows.
