@@ -10,6 +10,7 @@ use msgexchange::targets::{FlightChanges, Projection, Refusal, Sink, Written};
 use msgx_domain::intake::IdSet;
 use msgx_domain::record::{Mark, Record, Target};
 use msgx_domain::row::Row;
+use msgx_domain::time::Micros;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::aodb::Insert;
@@ -228,9 +229,10 @@ fn check_redis_is_ahead(world: &World, record: &Record) {
     let event: serde_json::Value = serde_json::from_slice(&record.value).unwrap();
     let Some(version) = event["payload"]["published_state_version"].as_u64() else { return };
     // A flight that was swept starts again at version 1, so its time of change is what shows that Redis is ahead.
+    let produced_at: Micros = event["produced_at"].as_str().unwrap().parse().unwrap();
     let held = world.redis.flights.get(&record.key.parse().unwrap());
     assert!(
-        held.is_none_or(|flight| flight.version >= version || flight.changed_at > record.at),
+        held.is_none_or(|flight| flight.version >= version || flight.changed_at > produced_at),
         "phase A: Kafka is ahead of Redis"
     );
 }
