@@ -25,7 +25,7 @@ fn settings(sets: &str, variables: &[(&str, &str)]) -> Result<Settings> {
 
 /// A synthetic flight with these fields.
 fn flight(id: u64, day: &str, version: u64, fields: &Value) -> Arc<Flight> {
-    let field = |(name, value)| json!({ "name": name, "value": value, "writer": "1", "entry_writers": [] });
+    let field = |(name, value)| json!([name, value, "1", []]);
     let mut flight = json!(Flight::new(msgx_domain::flight::FlightId(id)));
     (flight["day"], flight["version"]) = (day.into(), version.into());
     flight["fields"] = fields.as_object().unwrap().iter().map(field).collect();
