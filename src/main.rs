@@ -1,10 +1,8 @@
 //! The `msgx` command.
 
-use std::process::ExitCode;
-
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-fn main() -> ExitCode {
+fn main() {
     msgexchange::cli::main()
 }

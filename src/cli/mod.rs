@@ -23,7 +23,6 @@ mod status;
 
 use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
@@ -89,16 +88,22 @@ enum Ending {
 struct Usage(String);
 
 /// Runs the command that the process was started with.
-pub fn main() -> ExitCode {
+pub fn main() -> ! {
     stop_on_panic();
-    match dispatch(Cli::parse()) {
-        Ok(ending) => ExitCode::from(ending as u8),
-        Err(error) if error.is::<ReaderLeft>() => ExitCode::SUCCESS,
+    exit(match dispatch(Cli::parse()) {
+        Ok(ending) => ending as i32,
+        Err(error) if error.is::<ReaderLeft>() => 0,
         Err(error) => {
             note(format_args!("msgx: {error:#}"));
-            ExitCode::from(if error.is::<SettingsError>() || error.is::<Usage>() { 2 } else { 1 })
+            if error.is::<SettingsError>() || error.is::<Usage>() { 2 } else { 1 }
         }
-    }
+    })
+}
+
+/// Ends the process without the C library's exit handlers. OpenSSL's frees what a thread that still waits for a
+/// server is using. All output is in whole lines, which Rust has written already.
+fn exit(status: i32) -> ! {
+    signal_hook::low_level::exit(status)
 }
 
 fn dispatch(cli: Cli) -> Result<Ending> {
@@ -138,7 +143,7 @@ fn stop_on_panic() {
     std::panic::set_hook(Box::new(move |panic| {
         report(panic);
         if !msgx_domain::panics::is_contained() {
-            std::process::exit(1);
+            exit(1);
         }
     }));
 }

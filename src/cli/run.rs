@@ -101,7 +101,7 @@ fn stop_on_signals(handle: Handle) -> Result<()> {
         signals.next();
         handle.stop();
         signals.next();
-        std::process::exit(1);
+        super::exit(1);
     });
     Ok(())
 }
