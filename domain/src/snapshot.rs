@@ -31,10 +31,9 @@ impl Snapshot {
     pub fn advance(&mut self, commit: &Commit) {
         self.frontier = commit.frontier;
         self.state.merge(&commit.delta);
-        let expired = self.identities.iter().take_while(|binding| binding.expires <= commit.frontier).count();
-        // Shifting the rest down is paid for only once half of the window has gone.
-        if expired > self.identities.len() / 2 {
-            self.identities.drain(..expired);
+        // Bindings are about in the order in which they expire, and a pass is paid for once half of them have.
+        if self.identities.get(self.identities.len() / 2).is_some_and(|middle| middle.expires <= commit.frontier) {
+            self.identities.retain(|binding| binding.expires > commit.frontier);
         }
         self.identities.extend(commit.outcomes.iter().filter_map(Outcome::binding));
     }
