@@ -3,6 +3,7 @@
 use std::net::IpAddr;
 use std::sync::Arc;
 
+use axum::body::HttpBody;
 use axum::extract::{Request, State};
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
@@ -74,10 +75,15 @@ fn forbidden(error: &str) -> Fault {
 
 /// Refuses requests made by another site's page, and tells browsers what ours may do.
 pub(super) async fn guard(State(api): State<Arc<Api>>, request: Request, next: Next) -> Response {
+    let has_body = !request.body().is_end_stream();
     let mut response = match check_site(&request, &api.settings) {
         Ok(()) => next.run(request).await,
         Err(fault) => fault.into_response(),
     };
+    // A refusal may leave the body unread, which ends the connection. The client must not send its next request there.
+    if has_body && !response.status().is_success() {
+        response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
+    }
     for (name, value) in SECURITY_HEADERS {
         response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
     }

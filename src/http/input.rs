@@ -26,8 +26,9 @@ pub trait Input: Sized + Send + 'static {
 }
 
 impl Input for () {
-    async fn read(_: Request) -> Answer<()> {
-        Ok(())
+    /// A body that was left unread would end the connection.
+    async fn read(request: Request) -> Answer<()> {
+        command_bytes(request).await.map(drop)
     }
 
     fn describe(_: &mut Value, _: &mut SchemaGenerator) {}
@@ -70,8 +71,7 @@ pub struct Sent<T>(pub T);
 
 impl<T: DeserializeOwned + JsonSchema + Send + 'static> Input for Sent<T> {
     async fn read(request: Request) -> Answer<Self> {
-        let bytes = body_bytes(request.into_body(), COMMAND_BYTES);
-        let bytes = within(COMMAND_WAIT, "the body did not arrive; send it again", bytes).await?;
+        let bytes = command_bytes(request).await?;
         let body = axum::Json::from_bytes(if bytes.is_empty() { b"{}" } else { &bytes });
         body.map(|body| Self(body.0)).map_err(|rejection| Fault::new(rejection.status(), rejection.body_text()))
     }
@@ -80,6 +80,11 @@ impl<T: DeserializeOwned + JsonSchema + Send + 'static> Input for Sent<T> {
         operation["requestBody"] =
             json!({ "content": { "application/json": { "schema": schemas.subschema_for::<T>() } } });
     }
+}
+
+async fn command_bytes(request: Request) -> Answer<Bytes> {
+    let bytes = body_bytes(request.into_body(), COMMAND_BYTES);
+    within(COMMAND_WAIT, "the body did not arrive; send it again", bytes).await
 }
 
 /// An XML body that has not been read yet.

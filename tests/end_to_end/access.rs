@@ -58,6 +58,13 @@ fn a_stranger_cannot_read_and_a_reader_cannot_command() {
 }
 
 #[test]
+fn a_refusal_that_leaves_a_body_unread_says_that_the_connection_ends() {
+    let job = spawn(&[], &TOKENS).leading();
+    assert_eq!(job.call("POST", "/api/v1/pause", &[], "{}").headers["connection"], "close");
+    assert!(!job.call("GET", "/api/v1/flights", &[], "").headers.contains_key("connection"));
+}
+
+#[test]
 fn one_token_alone_never_lets_a_stranger_command() {
     for token in TOKENS {
         let job = spawn(&[], &[token]).leading();
