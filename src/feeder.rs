@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use msgx_dataflows::Engine;
+use msgx_dataflows::{Engine, Fed};
 use msgx_domain::input::Input;
 use msgx_domain::time::Micros;
 
@@ -18,7 +18,8 @@ pub struct Load {
 }
 
 impl Load {
-    fn add(&mut self, input: &Input) {
+    /// Counts an input, if it is a row.
+    pub fn add(&mut self, input: &Input) {
         if let Input::Row(row) | Input::Late(row) = input {
             (self.rows, self.bytes) = (self.rows + 1, self.bytes + row.payload.bytes().len());
         }
@@ -54,7 +55,7 @@ pub struct Feeder {
     /// The earliest time that the next input can have.
     next: Micros,
     frontier: Micros,
-    queue: VecDeque<(Micros, Input)>,
+    queue: VecDeque<(Micros, Fed)>,
     /// The pages being decoded, decided and committed.
     stages: [VecDeque<Page>; 3],
     undurable: Load,
@@ -74,11 +75,11 @@ impl Feeder {
     }
 
     /// Queues an input, and returns its time: the clock's reading, or just after the previous input.
-    pub fn push(&mut self, reading: Micros, input: Input) -> Micros {
+    pub fn push(&mut self, reading: Micros, fed: Fed) -> Micros {
         let at = self.next.max(reading);
         self.next = at.next();
-        self.undurable.add(&input);
-        self.queue.push_back((at, input));
+        self.undurable.add(&fed.input);
+        self.queue.push_back((at, fed));
         at
     }
 
@@ -122,12 +123,11 @@ impl Feeder {
             }
         }
         while self.frontier < self.next && self.stages[0].len() + self.stages[1].len() < self.paging.in_flight {
-            let inputs: Vec<_> = self.queue.drain(..self.paging.inputs.min(self.queue.len())).collect();
             let mut load = Load::default();
-            inputs.iter().for_each(|(_, input)| load.add(input));
+            let inputs = self.queue.drain(..self.paging.inputs.min(self.queue.len()));
+            engine.feed(inputs.inspect(|(_, fed)| load.add(&fed.input)));
             self.frontier = self.queue.front().map_or(self.next, |(at, _)| *at);
             self.stages[0].push_back(Page { end: self.frontier, load, entered: now });
-            engine.feed(inputs);
             engine.advance(self.frontier);
         }
     }

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use msgx_domain::Text;
 use msgx_domain::alert::{Alert, AlertType, OpenAlert, Severity};
 use msgx_domain::events::{AlertCleared, Cause, Event, TurnaroundUnlinked};
-use msgx_domain::flight::FlightId;
+use msgx_domain::flight::{FlightId, Use};
 use msgx_domain::rules::Source;
 use msgx_domain::snapshot::Snapshot;
 use msgx_domain::state::{Entry, State};
@@ -97,7 +97,7 @@ impl<K: Ord + Clone, V: Ord + Clone> Evidence<K, V> {
 struct Announcer {
     source: Source,
     state: State,
-    overlaps: Evidence<ConflictKey, [(FlightId, Text); 2]>,
+    overlaps: Evidence<ConflictKey, [Use; 2]>,
     links: Evidence<LinkKey, (Confidence, Option<Text>)>,
     stamp: Stamp,
     output: Published,
@@ -173,7 +173,11 @@ impl Announcer {
     fn conflict(&mut self, key: ConflictKey, cause: &mut Cause) {
         match (self.state.conflicts.get(&key).cloned(), self.overlaps.counts.get(&key)) {
             (None, Some(overlaps)) => {
-                let open = open_conflict(&key, overlaps.keys().flatten().cloned().collect(), cause);
+                let open = open_conflict(
+                    &key,
+                    overlaps.keys().flatten().map(|used| (used.0, key.0.allocation_id(*used))).collect(),
+                    cause,
+                );
                 self.emit(&open.conflict, cause);
                 self.emit(&open.alert.alert, cause);
                 self.put(Entry::Conflict(key, Some(Arc::new(open))));

@@ -26,6 +26,10 @@ impl Machine for Decider {
         Decider::new(snapshot, driver.with_steps)
     }
 
+    fn prefetch(&mut self, ordered: &Ordered) {
+        Decider::prefetch(self, ordered);
+    }
+
     fn on_input(&mut self, stamp: Stamp, ordered: Ordered) {
         self.admit(stamp.at, ordered);
     }

@@ -7,7 +7,6 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use msgx_domain::change::Commit;
-use msgx_domain::input::Input;
 use msgx_domain::intake::IdSet;
 use msgx_domain::record::Target;
 use msgx_domain::rules::Rules;
@@ -19,7 +18,7 @@ use timely::dataflow::operators::Input as _;
 use timely::dataflow::{InputHandleVec, ProbeHandle};
 use timely::worker::Worker;
 
-use crate::decode::Page;
+use crate::decode::{Fed, Page};
 use crate::lane::{LaneEvent, Order};
 use crate::link::DriverLink;
 use crate::topology::{Broken, Placement, Topology};
@@ -121,8 +120,8 @@ impl Engine {
     }
 
     /// Adds inputs. Their times rise strictly, from the frontier on.
-    pub fn feed(&mut self, inputs: Vec<(Micros, Input)>) {
-        let mut inputs = inputs.into_iter();
+    pub fn feed(&mut self, inputs: impl IntoIterator<Item = (Micros, impl Into<Fed>), IntoIter: ExactSizeIterator>) {
+        let mut inputs = inputs.into_iter().map(|(at, input)| (at, input.into()));
         // The home worker has the ordered stages to run, but decodes a few inputs sooner than it could wake another.
         let others = if inputs.len() > PAGE_INPUTS / 4 { self.worker.peers() as u64 - 1 } else { 0 };
         while inputs.len() > 0 {
@@ -184,7 +183,7 @@ impl Engine {
         self.driver.deadline()
     }
 
-    /// The holes to scan. No more are asked for until an [`Input::Scan`] or an [`Input::Seed`] arrives.
+    /// The holes to scan. No more are asked for until a scan or a seed is fed.
     pub fn take_wanted_scan(&mut self) -> Option<IdSet> {
         self.driver.wanted_scan.take()
     }

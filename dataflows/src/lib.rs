@@ -19,6 +19,7 @@ mod topology;
 mod views;
 mod wiring;
 
+pub use decode::Fed;
 pub use engine::{Engine, Progress};
 pub use lane::{Backoff, LaneEvent, LaneRules, Order};
 pub use topology::{Broken, Topology};

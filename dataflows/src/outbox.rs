@@ -3,7 +3,7 @@
 use msgx_domain::change::Change;
 use msgx_domain::record::{Head, PerTarget, Record, Target};
 use msgx_domain::snapshot::Snapshot;
-use msgx_domain::time::Stamp;
+use msgx_domain::time::{Stamp, room_like};
 
 use crate::link::DriverLink;
 use crate::timed::{self, Machine, Parts};
@@ -39,6 +39,7 @@ impl Machine for Numbering {
     }
 
     fn take_output(&mut self) -> Batch<Change> {
-        std::mem::take(&mut self.changes)
+        let next = room_like(&self.changes);
+        std::mem::replace(&mut self.changes, next)
     }
 }

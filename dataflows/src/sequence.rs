@@ -1,4 +1,4 @@
-//! `sequence`: restores id order, and holds the rows behind a hole.
+//! `sequence`: captures each input, restores id order, and holds the rows behind a hole.
 //!
 //! Ids are handed out before commit, so a missing one may still arrive. Time alone never releases a hole: its window
 //! only says when to ask for a scan, and a captured scan releases it. When scans are asked for changes no output, so
@@ -18,7 +18,7 @@ use msgx_domain::rules::HoleRules;
 use msgx_domain::sis::{Decoded, decode};
 use msgx_domain::snapshot::Snapshot;
 use msgx_domain::state::{Entry, State};
-use msgx_domain::time::{Micros, Stamp};
+use msgx_domain::time::{Micros, Stamp, room_like};
 use serde::{Deserialize, Serialize};
 
 use crate::link::DriverLink;
@@ -35,6 +35,16 @@ const FIRST_PAUSE: Duration = Duration::from_millis(1);
 pub(crate) enum Arrival {
     Row(Box<(Waiting, Decoded)>),
     Other(Input),
+}
+
+impl Arrival {
+    fn input(&self) -> Input {
+        match self {
+            Self::Row(late) if late.0.flag.is_some() => Input::Late(late.0.row.clone()),
+            Self::Row(row) => Input::Row(row.0.row.clone()),
+            Self::Other(input) => input.clone(),
+        }
+    }
 }
 
 #[derive(Default)]
@@ -94,6 +104,7 @@ impl Machine for Sequencer {
 
     fn on_input(&mut self, stamp: Stamp, arrival: Arrival) {
         self.now = stamp.at;
+        self.output.changes.push((stamp, Change::Input(arrival.input())));
         match arrival {
             Arrival::Row(late) if late.0.flag.is_some() => self.pass(Ordered::Row(late)),
             Arrival::Row(row) => self.row(row),
@@ -126,7 +137,8 @@ impl Machine for Sequencer {
     }
 
     fn take_output(&mut self) -> Sequenced {
-        std::mem::take(&mut self.output)
+        let next = Sequenced { ordered: room_like(&self.output.ordered), changes: room_like(&self.output.changes) };
+        std::mem::replace(&mut self.output, next)
     }
 }
 

@@ -7,12 +7,13 @@
 use std::cell::RefCell;
 use std::mem::take;
 use std::rc::Rc;
+use std::vec::Drain;
 
 use msgx_domain::change::Change;
 use msgx_domain::record::{Record, Target};
 use msgx_domain::snapshot::Snapshot;
 use msgx_domain::state::Entry;
-use msgx_domain::time::{Micros, Stamp};
+use msgx_domain::time::{Micros, Stamp, Stamped};
 use timely::container::CapacityContainerBuilder;
 use timely::dataflow::channels::pact::Pipeline;
 use timely::dataflow::operators::Operator;
@@ -21,6 +22,9 @@ use timely::dataflow::operators::vec::Map;
 use crate::link::DriverLink;
 use crate::{Batch, Flow};
 
+/// What a machine fetches for this many inputs is still in the cache when their turn comes.
+const RUN_INPUTS: usize = 32;
+
 /// An operator's logic, with no timely in it.
 pub(crate) trait Machine: 'static {
     type Input: Clone;
@@ -28,6 +32,9 @@ pub(crate) trait Machine: 'static {
 
     /// Continues from what was durable.
     fn resume(snapshot: &Snapshot, driver: &DriverLink) -> Self;
+
+    /// Sees each of a run of inputs before the first of them is taken. No output may depend on it.
+    fn prefetch(&mut self, _input: &Self::Input) {}
 
     fn on_input(&mut self, stamp: Stamp, input: Self::Input);
 
@@ -84,11 +91,7 @@ pub(crate) fn run<'scope, M: Machine>(
             // Stable, so each sender's items of one stamp stay in its order.
             pending.sort_by_key(|(stamp, _)| *stamp);
             let ready = pending.partition_point(|(stamp, _)| stamp.at.0 < frontier);
-            for (stamp, item) in pending.drain(..ready) {
-                timeline.fire_before(stamp.at.next());
-                timeline.now = stamp.at;
-                timeline.machine.on_input(stamp, item);
-            }
+            timeline.take(pending.drain(..ready));
             if timeline.fire_before(Micros(frontier)) | take(&mut has_output) || ready > 0 {
                 output.session(capability).give(Rc::new(RefCell::new(timeline.machine.take_output())));
             }
@@ -107,6 +110,17 @@ impl<M: Machine> Timeline<M> {
     /// A deadline can lie in the past when the rules have changed. It is then due at once.
     fn deadline(&self) -> Option<Micros> {
         self.machine.deadline().map(|deadline| deadline.max(self.now))
+    }
+
+    fn take(&mut self, mut inputs: Drain<'_, Stamped<M::Input>>) {
+        while inputs.len() > 0 {
+            inputs.as_slice().iter().take(RUN_INPUTS).for_each(|(_, input)| self.machine.prefetch(input));
+            for (stamp, input) in inputs.by_ref().take(RUN_INPUTS) {
+                self.fire_before(stamp.at.next());
+                self.now = stamp.at;
+                self.machine.on_input(stamp, input);
+            }
+        }
     }
 
     /// Returns whether any timer fired.

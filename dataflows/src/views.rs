@@ -1,18 +1,19 @@
 //! `views`: resource conflicts and turnaround links, kept incrementally on every worker.
 //!
 //! Each decision has a time of its own, `(clock, step)`, so a conflict that comes and goes within one page is still
-//! seen. Work is keyed by resource and day, or by registration and day, so the cost of a change does not grow with
-//! the number of flights. No trace handle is kept, so every trace compacts up to the frontier.
+//! seen. Work is keyed by resource and quarter of a day, or by registration and day, so the cost of a change does not
+//! grow with the number of flights. No trace handle is kept, so every trace compacts up to the frontier.
 //!
 //! The limits: a window counts for its first [`MAX_WINDOW_DAYS`] days, and at most [`MAX_OVERLAPS`] overlapping pairs
-//! are followed on one resource on one day.
+//! are followed that begin on one resource in one quarter.
 
 use differential_dataflow::{AsCollection, VecCollection};
 use msgx_domain::Text;
-use msgx_domain::flight::{Direction, FlightId, Resource};
+use msgx_domain::flight::{Direction, FlightId, Resource, Use};
 use msgx_domain::time::{Micros, Stamp};
-use msgx_domain::view::{Claim, Confidence, Finding, Movement, ViewInput};
+use msgx_domain::view::{Claim, Confidence, Finding, Movement, Stay, ViewInput};
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 use timely::dataflow::operators::vec::Map;
 use timely::dataflow::operators::{Enter, Exchange, Leave};
 
@@ -20,6 +21,8 @@ use crate::topology::Placement;
 use crate::{Batch, Flow};
 
 const DAY_SECONDS: i64 = 24 * 3600;
+/// A change costs as much as all the history of its key, so a key covers only a few stays.
+const QUARTER_SECONDS: i64 = DAY_SECONDS / 4;
 const MAX_WINDOW_DAYS: i64 = 31;
 const MAX_OVERLAPS: usize = 10_000;
 
@@ -112,10 +115,10 @@ enum OfMaster {
     Claim(Claim),
 }
 
-/// A claim, and the masters whose flights are the same occupation: its own, and those one turnaround away.
+/// The masters whose flights are one occupation: a stay's own, and those one turnaround away.
 ///
 /// Ties are not followed further, so two arrivals that name one departure still conflict with each other.
-type TiedClaim = (Claim, Vec<FlightId>);
+type Occupation = SmallVec<[FlightId; 2]>;
 
 fn overlaps<'scope>(
     claims: View<'scope, Claim>,
@@ -124,8 +127,9 @@ fn overlaps<'scope>(
     let ties = confirmed.flat_map(|(one, other)| {
         [(one.master, OfMaster::Tie(other.master)), (other.master, OfMaster::Tie(one.master))]
     });
-    let tied = claims.map(|claim| (claim.master, OfMaster::Claim(claim))).concat(ties).reduce(|master, known, tied| {
-        let mut masters = vec![*master];
+    let by_master = claims.map(|claim| (claim.stay.master, OfMaster::Claim(claim))).concat(ties);
+    let tied = by_master.reduce(|master, known, tied| {
+        let mut masters = Occupation::from_elem(*master, 1);
         for (entry, _) in known {
             match entry {
                 OfMaster::Tie(other) => masters.push(*other),
@@ -133,26 +137,34 @@ fn overlaps<'scope>(
             }
         }
     });
-    let by_resource_and_day = tied.flat_map(|(_, tied): (FlightId, TiedClaim)| {
-        let (first, last) = (tied.0.start.div_euclid(DAY_SECONDS), (tied.0.end - 1).div_euclid(DAY_SECONDS));
-        (first..=last.min(first + MAX_WINDOW_DAYS)).map(move |day| ((tied.0.resource.clone(), day), tied.clone()))
+    let by_resource_and_quarter = tied.flat_map(|(_, (Claim { stay, resource }, masters))| {
+        let stay = Stay { end: stay.end.min(stay.start + MAX_WINDOW_DAYS * DAY_SECONDS), ..stay };
+        (quarter_of(stay.start)..=quarter_of(stay.end - 1))
+            .map(move |quarter| ((quarter, resource.clone()), (stay, masters.clone())))
     });
-    let overlaps = by_resource_and_day.reduce(|(_, day): &(Resource, i64), by_start, overlaps| {
-        let pairs = by_start.iter().enumerate().flat_map(|(place, (earlier, _))| {
-            let later = by_start[place + 1..].iter().map(|(later, _)| *later);
-            later.take_while(|later| later.0.start < earlier.0.end).map(move |later| (*earlier, later))
-        });
-        // Each overlap belongs to the day on which it begins.
-        let conflicting = pairs.filter(|(earlier, later)| {
-            later.0.start.div_euclid(DAY_SECONDS) == *day && !earlier.1.contains(&later.0.master)
-        });
-        overlaps.extend(conflicting.take(MAX_OVERLAPS).map(|(earlier, later)| (overlap(earlier, later), 1)));
-    });
-    overlaps.map(|(_, overlap)| overlap)
+    let overlaps = by_resource_and_quarter.reduce(
+        |(quarter, _): &(i64, Resource), by_start: &[(&(Stay, Occupation), _)], overlaps| {
+            // Each overlap belongs to the quarter in which it begins, which is that of its later stay.
+            let first_new = by_start.partition_point(|((stay, _), _)| quarter_of(stay.start) < *quarter);
+            let pairs = by_start.iter().enumerate().flat_map(|(place, (earlier, _))| {
+                let later = by_start[first_new.max(place + 1)..].iter().map(|(later, _)| *later);
+                later.take_while(|later| later.0.start < earlier.0.end).map(move |later| (*earlier, later))
+            });
+            let conflicting = pairs.filter(|(earlier, later)| !earlier.1.contains(&later.0.master));
+            overlaps
+                .extend(conflicting.take(MAX_OVERLAPS).map(|(earlier, later)| ([earlier, later].map(named_use), 1)));
+        },
+    );
+    overlaps.map(|((_, resource), [one, other])| {
+        Finding::Overlap((resource, one.0.min(other.0), one.0.max(other.0)), [one.1, other.1])
+    })
 }
 
-fn overlap(one: &TiedClaim, other: &TiedClaim) -> Finding {
-    let [first, second] = [one, other].map(|(claim, masters)| masters.iter().copied().min().unwrap_or(claim.master));
-    let allocations = [one, other].map(|(claim, _)| (claim.flight, claim.allocation.clone()));
-    Finding::Overlap((one.0.resource.clone(), first.min(second), first.max(second)), allocations)
+fn quarter_of(seconds: i64) -> i64 {
+    seconds.div_euclid(QUARTER_SECONDS)
+}
+
+/// A use, with the lowest flight of its occupation, which names that.
+fn named_use((stay, masters): &(Stay, Occupation)) -> (FlightId, Use) {
+    (masters.iter().copied().fold(stay.master, Ord::min), stay.used)
 }

@@ -38,7 +38,6 @@ pub(crate) fn wire<'scope>(
 ) {
     let (scope, home) = (inputs.scope(), snapshot.as_ref());
 
-    let captured = inputs.clone().capture_inputs();
     let decoded = inputs.decode(placement).probe_with(&driver.decoded);
     let sequenced = decoded.sequence(home, driver);
     let decided = sequenced.part(|out| &mut out.ordered).decide(home, driver);
@@ -53,7 +52,6 @@ pub(crate) fn wire<'scope>(
         windows.part(|out| &mut out.records),
     ];
     let changes = [
-        captured,
         sequenced.part(|out| &mut out.changes),
         decided.part(|out| &mut out.changes),
         announced.part(|out| &mut out.changes),

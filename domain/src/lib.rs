@@ -5,6 +5,7 @@
 
 pub mod alert;
 pub mod binary;
+pub mod blocks;
 pub mod change;
 pub mod decide;
 pub mod events;
@@ -28,3 +29,6 @@ pub mod view;
 
 /// A string that needs no allocation up to 24 bytes, which holds nearly every SIS value.
 pub type Text = compact_str::CompactString;
+
+/// A list that nearly always has one entry, and then needs no allocation.
+pub type Few<T> = smallvec::SmallVec<[T; 1]>;

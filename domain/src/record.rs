@@ -3,13 +3,14 @@
 use std::cell::RefCell;
 use std::sync::Arc;
 
-use bytes::{Bytes, BytesMut};
+use bytes::Bytes;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use twox_hash::{XxHash3_64, XxHash3_128};
 use uuid::Uuid;
-use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed, xxh3_128};
 
 use crate::Text;
+use crate::blocks::Blocks;
 use crate::flight::Flight;
 use crate::outcome::Flag;
 use crate::row::RowId;
@@ -80,7 +81,10 @@ impl Head {
     /// The head after one more record.
     pub fn after(self, record: &Record) -> Self {
         // Hashing the value without a seed spares XXH3 from deriving a secret for each record.
-        let digest = xxh3_64_with_seed(record.key.as_bytes(), self.digest.rotate_left(1) ^ xxh3_64(&record.value));
+        let digest = XxHash3_64::oneshot_with_seed(
+            self.digest.rotate_left(1) ^ XxHash3_64::oneshot(&record.value),
+            record.key.as_bytes(),
+        );
         Self { count: self.count + 1, digest }
     }
 }
@@ -163,7 +167,7 @@ pub(crate) fn body_room(record_bytes: usize) -> usize {
 }
 
 /// Appends a value that cannot fail to serialize.
-pub(crate) fn write_json(bytes: &mut Vec<u8>, value: &(impl Serialize + ?Sized)) {
+pub fn write_json(bytes: &mut Vec<u8>, value: &(impl Serialize + ?Sized)) {
     sonic_rs::to_writer(bytes, value).expect("records have only text keys");
 }
 
@@ -182,25 +186,10 @@ pub(crate) fn reopen_json(bytes: &mut Vec<u8>, name: &str) {
 
 /// The value that `write` renders for a record of `target`.
 ///
-/// Values are cut from large blocks, since they are freed on other threads, which makes small allocations slow. Each
-/// target has its own, so that one that is behind keeps no other's records in memory.
+/// Each target has its own blocks, so that one that is behind keeps no other's records in memory.
 pub(crate) fn rendered(target: Target, write: impl FnOnce(&mut Vec<u8>)) -> Bytes {
-    const BLOCK_BYTES: usize = 32 << 10;
-    thread_local! {
-        static BUFFERS: RefCell<(Vec<u8>, PerTarget<BytesMut>)> = RefCell::default();
-    }
-    BUFFERS.with_borrow_mut(|(value, blocks)| {
-        value.clear();
-        write(value);
-        let block = &mut blocks[target as usize];
-        if block.capacity() < value.len() {
-            // Writing it all at once takes it from another core's cache sooner than a record at a time would.
-            *block = BytesMut::zeroed(BLOCK_BYTES.max(value.len()));
-            block.clear();
-        }
-        block.extend_from_slice(value);
-        block.split().freeze()
-    })
+    thread_local!(static BLOCKS: RefCell<PerTarget<Blocks>> = RefCell::default());
+    BLOCKS.with_borrow_mut(|blocks| blocks[target as usize].render(write))
 }
 
 /// The value of a `msg` record.
@@ -218,7 +207,7 @@ pub(crate) fn derived_id(seed: u128, position: u64) -> Uuid {
     let mut bytes = [0; 24];
     bytes[..16].copy_from_slice(&seed.to_le_bytes());
     bytes[16..].copy_from_slice(&position.to_le_bytes());
-    uuid::Builder::from_custom_bytes(xxh3_128(&bytes).to_le_bytes()).into_uuid()
+    uuid::Builder::from_custom_bytes(XxHash3_128::oneshot(&bytes).to_le_bytes()).into_uuid()
 }
 
 /// The `schd` records of a window that opened at `since` and closes at `end`, split by count and by bytes.

@@ -1,10 +1,10 @@
 //! A row of the mailbox, as it was read.
 
-use std::fmt;
 use std::num::ParseIntError;
 use std::str::FromStr;
 
 use bytes::Bytes;
+use compact_str::{ToCompactString, format_compact};
 use serde::{Deserialize, Serialize};
 
 use crate::Text;
@@ -27,12 +27,9 @@ impl From<u64> for RowId {
     }
 }
 
-impl fmt::Display for RowId {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.generation {
-            0 => self.id.fmt(formatter),
-            generation => write!(formatter, "{generation}:{}", self.id),
-        }
+impl From<RowId> for Text {
+    fn from(RowId { generation, id }: RowId) -> Self {
+        if generation == 0 { id.to_compact_string() } else { format_compact!("{generation}:{id}") }
     }
 }
 
@@ -87,6 +84,13 @@ pub enum Payload {
 }
 
 impl Payload {
+    /// What stands for a row with this `STATUS`, which is not for us.
+    pub fn withheld(status: &[u8]) -> Self {
+        // The value goes into the store, which takes no NUL.
+        let printable = |each: char| if each.is_control() { char::REPLACEMENT_CHARACTER } else { each };
+        Self::Withheld(String::from_utf8_lossy(status).chars().take(64).map(printable).collect())
+    }
+
     /// The message's bytes, if they were read.
     pub fn bytes(&self) -> &[u8] {
         match self {

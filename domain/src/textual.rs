@@ -1,13 +1,19 @@
 //! Serialization for values that are text in JSON and plain numbers in binary formats.
 
-/// Implements serde and `JsonSchema` through `Display` and `FromStr`, for a type that derives serde with
+/// Implements `Display`, serde and `JsonSchema` through `Into<Text>` and `FromStr`, for a type that derives serde with
 /// `remote = "Self"`.
 macro_rules! textual {
     ($name:ident, $schema:tt) => {
+        impl std::fmt::Display for $name {
+            fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                formatter.pad(&$crate::Text::from(*self))
+            }
+        }
+
         impl serde::Serialize for $name {
             fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
                 if serializer.is_human_readable() {
-                    serializer.collect_str(self)
+                    serializer.serialize_str(&$crate::Text::from(*self))
                 } else {
                     Self::serialize(self, serializer)
                 }

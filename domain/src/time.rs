@@ -6,6 +6,8 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use jiff::civil::{Date, DateTime};
+use jiff::fmt::StdFmtWrite;
+use jiff::fmt::temporal::DateTimePrinter;
 use jiff::tz::{TimeZone, TimeZoneDatabase};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
@@ -72,9 +74,9 @@ impl Sub for Micros {
     }
 }
 
-impl fmt::Display for Micros {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.timestamp().fmt(formatter)
+impl From<Micros> for Text {
+    fn from(time: Micros) -> Self {
+        utc_text(time.timestamp())
     }
 }
 
@@ -103,6 +105,11 @@ impl From<Micros> for Stamp {
 
 /// A value with its place in the order of work.
 pub type Stamped<T> = (Stamp, T);
+
+/// An empty list with room for the next page, which will be much like the one that filled `last`.
+pub fn room_like<T>(last: &[Stamped<T>]) -> Vec<Stamped<T>> {
+    Vec::with_capacity(last.len().min(4096) * 5 / 4)
+}
 
 /// An operation day.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, schemars::JsonSchema)]
@@ -170,5 +177,7 @@ impl Calendar {
 
 /// The RFC 3339 form in which state holds a time. Whole seconds in this form sort as text.
 pub fn utc_text(instant: Timestamp) -> Text {
-    compact_str::format_compact!("{instant}")
+    let mut text = Text::default();
+    DateTimePrinter::new().print_timestamp(&instant, StdFmtWrite(&mut text)).expect("memory takes any write");
+    text
 }

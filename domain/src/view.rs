@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Text;
 use crate::alert::OpenAlert;
-use crate::flight::{Direction, FlightId, Resource};
+use crate::flight::{Direction, FlightId, Resource, Use};
 use crate::textual::named;
 
 /// One fact about a live flight that a view reads.
@@ -35,21 +35,26 @@ pub struct Movement {
     pub moves_at: Option<i64>,
 }
 
-/// A flight's hold on an exclusive resource for a half-open window.
+/// A flight's hold on an exclusive resource.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Claim {
+    /// When, and by whom.
+    pub stay: Stay,
+    /// The resource.
+    pub resource: Resource,
+}
+
+/// A use of a resource for a half-open window.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Stay {
     /// The window's start, in seconds.
     pub start: i64,
     /// The window's end, in seconds.
     pub end: i64,
-    /// The resource.
-    pub resource: Resource,
-    /// The flight.
-    pub flight: FlightId,
-    /// Its master if it is a code-share, and otherwise itself.
+    /// Whose it is.
+    pub used: Use,
+    /// The flight's master if it is a code-share, and otherwise the flight.
     pub master: FlightId,
-    /// The allocation's id.
-    pub allocation: Text,
 }
 
 /// A resource, and the two occupations that overlap on it, each named by its lowest flight.
@@ -71,8 +76,8 @@ named! {
 /// One piece of evidence from the views. A conflict or a link is open while any remains.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Finding {
-    /// Two allocations, each with its flight, overlap.
-    Overlap(ConflictKey, [(FlightId, Text); 2]),
+    /// Two uses of a resource overlap.
+    Overlap(ConflictKey, [Use; 2]),
     /// Two flights form a turnaround.
     Link(LinkKey, Confidence, Option<Text>),
 }

@@ -11,7 +11,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use msgx_domain::snapshot::Snapshot;
-use xxhash_rust::xxh3::xxh3_64_with_seed;
+use twox_hash::XxHash3_64;
 
 use super::{Frame, unpack};
 
@@ -78,7 +78,7 @@ impl<W: Write> CaptureWriter<W> {
     /// Adds a packed [`Frame`].
     pub fn add(&mut self, block: &[u8]) -> io::Result<()> {
         for part in [&(block.len() as u64).to_le_bytes(), block] {
-            self.checksum = xxh3_64_with_seed(part, self.checksum);
+            self.checksum = XxHash3_64::oneshot_with_seed(self.checksum, part);
             self.out.write_all(part)?;
             self.out.write_all(&self.checksum.to_le_bytes())?;
         }
@@ -163,7 +163,7 @@ impl<R: Read> Blocks<R> {
 
     fn checked(&mut self, length: u64, block_start: u64) -> Result<Vec<u8>, CaptureError> {
         let (bytes, stated) = (self.up_to(length)?, self.up_to(8)?);
-        self.checksum = xxh3_64_with_seed(&bytes, self.checksum);
+        self.checksum = XxHash3_64::oneshot_with_seed(self.checksum, &bytes);
         match stated.len() {
             8 if stated == self.checksum.to_le_bytes() => Ok(bytes),
             8 => Err(CaptureError::Damaged(block_start)),

@@ -61,10 +61,11 @@ fn a_day_succeeds_whole_and_looks_like_an_airport() {
         .collect();
     let aircraft = |id| day.delta.flights[id].as_ref().and_then(|flight| flight.text("RENO"));
     let pairs = claims.iter().flat_map(|one| claims.iter().map(move |other| (one, other)));
-    let overlaps =
-        pairs.filter(|(one, other)| one.start < other.end && other.start < one.end && one.resource == other.resource);
+    let overlaps = pairs.filter(|(one, other)| {
+        one.stay.start < other.stay.end && other.stay.start < one.stay.end && one.resource == other.resource
+    });
     let conflicts: BTreeSet<_> = overlaps
-        .map(|(one, other)| (aircraft(&one.flight), aircraft(&other.flight)))
+        .map(|(one, other)| (aircraft(&one.stay.used.0), aircraft(&other.stay.used.0)))
         .filter(|pair| pair.0 < pair.1)
         .collect();
     assert!((1..15).contains(&conflicts.len()), "{} conflicts", conflicts.len());

@@ -26,9 +26,7 @@ impl Conventions {
     pub fn payload(&self, status: &[u8], bytes: u64, message: Payload) -> Payload {
         let status = status.trim_ascii();
         if !is_for_us(status, &self.processed_value) {
-            // The value goes into the store, which takes no NUL.
-            let printable = |each: char| if each.is_control() { char::REPLACEMENT_CHARACTER } else { each };
-            Payload::Withheld(String::from_utf8_lossy(status).chars().take(64).map(printable).collect())
+            Payload::withheld(status)
         } else if bytes > self.max_message_bytes as u64 {
             Payload::Oversized(bytes)
         } else {

@@ -23,7 +23,7 @@ pub fn batch<C: Consumer>(
         while inputs.len() < FEED_ROWS && bytes < FEED_BYTES {
             let Some((reading, row)) = rows.next().transpose()? else { break };
             bytes += row.payload.bytes().len();
-            inputs.push((reading, Input::Row(row)));
+            inputs.push((reading, Input::Row(row).into()));
         }
         Ok((!inputs.is_empty()).then_some(Feed::Inputs(inputs, Micros(0))))
     };

@@ -1,19 +1,18 @@
 //! Runs the dataflow with no server: `batch` over files, and `replay` over a capture.
 //!
-//! Three threads overlap: one reads, the home worker decides, and one takes the commits.
+//! Three threads overlap: one reads and decodes, the home worker decides, and one takes the commits.
 
 mod batch;
 mod outcomes;
 mod output;
+mod queue;
 mod replay;
 
 use std::thread::JoinHandle;
 
-use anyhow::{Result, anyhow};
-use crossbeam_channel::{Receiver, Sender};
-use msgx_dataflows::{Engine, Topology};
+use anyhow::{Context, Result};
+use msgx_dataflows::{Engine, Fed, Topology};
 use msgx_domain::change::Commit;
-use msgx_domain::input::Input;
 use msgx_domain::rules::Rules;
 use msgx_domain::snapshot::Snapshot;
 use msgx_domain::state::Delta;
@@ -23,8 +22,10 @@ pub use batch::batch;
 pub use output::{Output, Tally};
 pub use replay::{Difference, replay};
 
+use queue::{Inlet, queue};
+
 use crate::clock::Clock;
-use crate::feeder::{Feeder, Paging};
+use crate::feeder::{Feeder, Load, Paging};
 use crate::telemetry::latency::{self, Histograms, Latency};
 use crate::threads::spawn;
 
@@ -63,7 +64,7 @@ pub trait Consumer: Send + 'static {
 /// What the reading thread passes on.
 enum Feed {
     /// Inputs with their clock readings, and then the time that has passed.
-    Inputs(Vec<(Micros, Input)>, Micros),
+    Inputs(Vec<(Micros, Fed)>, Micros),
     /// The dataflow starts again from where it is, under these rules.
     Rules(Box<Rules>),
     /// Time runs on until no row awaits a retry and the open window is published.
@@ -83,9 +84,10 @@ fn run<C: Consumer>(
     feeds: impl Iterator<Item = Result<Feed>> + Send + 'static,
     mut consumer: C,
 ) -> Result<(C, Snapshot)> {
-    let (to_driver, from_reader) = crossbeam_channel::bounded(2);
-    let reader = spawn("reader", move || feeds.into_iter().try_for_each(|feed| to_driver.send(feed).ok()));
-    let (to_writer, from_driver) = crossbeam_channel::bounded(2);
+    let ((to_driver, from_reader), (to_writer, from_driver)) = (queue(), queue());
+    // Other workers would do the decoding.
+    let rules = (execution.topology.all_workers() == 1).then(|| snapshot.rules.clone());
+    let reader = spawn("reader", move || read(feeds, rules, &to_driver));
     let writer = spawn("writer", move || -> Result<C> {
         for product in from_driver {
             match product {
@@ -102,7 +104,7 @@ fn run<C: Consumer>(
         keeps_identities,
         new_rules: None,
         execution: execution.clone(),
-        from_reader,
+        from_reader: Box::new(from_reader),
         to_writer,
         clock,
         latency,
@@ -126,6 +128,24 @@ fn run<C: Consumer>(
     ended.map(|()| (consumer, snapshot))
 }
 
+/// Passes the feeds on, and decodes them first if it is given the rules with which they begin.
+fn read(feeds: impl Iterator<Item = Result<Feed>>, mut rules: Option<Rules>, to_driver: &Inlet<Result<Feed>>) {
+    for mut feed in feeds {
+        let mut load = Load::default();
+        match &mut feed {
+            Ok(Feed::Inputs(inputs, _)) => inputs.iter_mut().for_each(|(_, fed)| {
+                load.add(&fed.input);
+                rules.iter().for_each(|rules| fed.decode_ahead(rules));
+            }),
+            Ok(Feed::Rules(new)) => rules.iter_mut().for_each(|rules| rules.clone_from(new)),
+            Ok(Feed::RunOn) | Err(_) => {}
+        }
+        if to_driver.send(feed, load.bytes).is_none() {
+            return;
+        }
+    }
+}
+
 fn joined<T>(thread: JoinHandle<T>) -> T {
     thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
@@ -137,8 +157,8 @@ struct OfflineDriver {
     keeps_identities: bool,
     new_rules: Option<Box<Rules>>,
     execution: Execution,
-    from_reader: Receiver<Result<Feed>>,
-    to_writer: Sender<Product>,
+    from_reader: Box<dyn Iterator<Item = Result<Feed>> + Send>,
+    to_writer: Inlet<Product>,
     clock: Clock,
     latency: Latency,
     interval_start: Micros,
@@ -158,7 +178,7 @@ impl OfflineDriver {
             self.work(&mut feeder, engine, |feeder, _| {
                 feeder.queued() < room && feeder.undurable().bytes < CREDIT_BYTES
             })?;
-            let feed = self.from_reader.recv().ok().transpose()?;
+            let feed = self.from_reader.next().transpose()?;
             if let Some(Feed::Inputs(inputs, passed)) = feed {
                 inputs.into_iter().for_each(|(reading, input)| _ = feeder.push(reading, input));
                 feeder.pass(passed);
@@ -214,8 +234,12 @@ impl OfflineDriver {
             // The allocator is slow to take back from another thread the flights that this one will replace.
             commit.delta = Delta::default();
         }
+        let mut load = Load::default();
+        commit.inputs.iter().for_each(|(_, input)| load.add(input));
+        let records = commit.segments.iter().flat_map(|segment| &segment.records);
+        let bytes = load.bytes + records.map(|record| record.value.len()).sum::<usize>();
         let product = Product::Commit(Box::new(commit), self.new_rules.take());
-        self.send(product)?;
+        self.send(product, bytes)?;
         if self.clock.now() - self.interval_start >= latency::INTERVAL {
             self.close_interval()?;
         }
@@ -226,10 +250,10 @@ impl OfflineDriver {
         let end = self.clock.now();
         let product =
             Product::Interval(self.latency.close_interval(end), std::mem::replace(&mut self.interval_start, end), end);
-        self.send(product)
+        self.send(product, 0)
     }
 
-    fn send(&self, product: Product) -> Result<()> {
-        self.to_writer.send(product).map_err(|_| anyhow!("the writer has stopped"))
+    fn send(&self, product: Product, bytes: usize) -> Result<()> {
+        self.to_writer.send(product, bytes).context("the writer has stopped")
     }
 }

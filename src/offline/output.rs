@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{BufWriter, Write};
+use std::mem::take;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use msgx_domain::change::Commit;
 use msgx_domain::outcome::Status;
-use msgx_domain::record::Target;
+use msgx_domain::record::{Target, write_json};
 use msgx_domain::rules::Rules;
 use msgx_domain::snapshot::Snapshot;
 use msgx_domain::time::Micros;
@@ -34,12 +35,13 @@ pub struct Tally {
 pub(super) struct Lines {
     path: PathBuf,
     file: BufWriter<File>,
+    rendered: Vec<u8>,
 }
 
 impl Lines {
     pub fn create(path: PathBuf) -> Result<Self> {
         let file = File::create(&path).with_context(|| cannot_write(&path))?;
-        Ok(Self { path, file: BufWriter::with_capacity(256 << 10, file) })
+        Ok(Self { path, file: BufWriter::with_capacity(256 << 10, file), rendered: Vec::new() })
     }
 
     pub fn add(&mut self, line: &[u8]) -> Result<()> {
@@ -47,8 +49,16 @@ impl Lines {
     }
 
     pub fn add_json(&mut self, value: &impl Serialize) -> Result<()> {
-        serde_json::to_writer(&mut self.file, value).with_context(|| cannot_write(&self.path))?;
-        self.add(b"")
+        self.add_with(|line| write_json(line, value))
+    }
+
+    fn add_with(&mut self, write: impl FnOnce(&mut Vec<u8>)) -> Result<()> {
+        let mut line = take(&mut self.rendered);
+        line.clear();
+        write(&mut line);
+        self.add(&line)?;
+        self.rendered = line;
+        Ok(())
     }
 
     pub fn finish(mut self) -> Result<PathBuf> {
@@ -120,7 +130,7 @@ impl Output {
     pub fn finish(self, end: &Snapshot) -> Result<Tally> {
         let (mut flights, mut reference) =
             (Lines::create(self.folder.join(Self::FLIGHTS))?, Lines::create(self.folder.join(Self::REFERENCE))?);
-        end.state.live_flights().try_for_each(|flight| flights.add_json(&flight.record()))?;
+        end.state.live_flights().try_for_each(|flight| flights.add_with(|line| flight.record().write(line)))?;
         let mut records =
             end.state.reference.iter().filter_map(|(key, held)| held.record(key, end.rules.publish_personal_data));
         records.try_for_each(|record| reference.add_json(&record))?;

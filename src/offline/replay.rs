@@ -95,7 +95,9 @@ impl<I: Iterator<Item = Result<Frame>>> Feeds<I> {
                 self.frontier
             );
             self.expected.lock().iter_mut().zip(frame.digests).for_each(|(expected, digests)| expected.extend(digests));
-            inputs.extend(frame.inputs.into_iter().take_while(|(at, _)| *at < self.end));
+            inputs.extend(
+                frame.inputs.into_iter().take_while(|(at, _)| *at < self.end).map(|(at, input)| (at, input.into())),
+            );
             self.frontier = frame.frontier.min(self.end);
         }
         Ok((self.frontier > start).then_some(Feed::Inputs(inputs, self.frontier)))

@@ -301,6 +301,18 @@ fn a_code_too_long_for_a_key_in_the_store_makes_no_conflict() {
 }
 
 #[test]
+fn a_window_counts_for_its_first_31_days() {
+    let mut airport = Airport::new();
+    airport.schedule(vec![(1, Plane::default()), (2, Plane::default())]);
+    let parking = |start| format!("<PSDT><PSST>1</PSST><STST>{start}</STST><STET>01JUL260000</STET></PSDT>");
+    airport.update(1, "PSDT", |_| parking("13APR260800"));
+    for (start, conflicts) in [("14MAY260759", 1), ("14MAY260800", 0)] {
+        airport.update(2, "PSDT", |_| parking(start));
+        assert_eq!(airport.stepper.snapshot.state.conflicts.len(), conflicts, "{start}");
+    }
+}
+
+#[test]
 fn a_restart_announces_nothing_again_and_later_ends_things_under_their_first_ids() {
     let mut airport = Airport::new();
     let parked = Plane { stands: vec![(1, 8, 12)], ..Plane::default() };

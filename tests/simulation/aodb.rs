@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use msgx_domain::row::Row;
 use msgx_domain::time::Micros;
-use xxhash_rust::xxh3::xxh3_64_with_seed;
+use twox_hash::XxHash3_64;
 
 /// One insert, as it will happen.
 #[derive(Clone)]
@@ -46,7 +46,7 @@ impl Stored {
     }
 
     pub fn row(&self, id: u64) -> Row {
-        let fingerprint = xxh3_64_with_seed(self.insert.xml.as_bytes(), self.began.0) as u32;
+        let fingerprint = XxHash3_64::oneshot_with_seed(self.began.0, self.insert.xml.as_bytes()) as u32;
         Row { fingerprint, marked: self.marked, ..Row::new(id, self.insert.xml.clone().into()) }
     }
 }

@@ -13,7 +13,7 @@ use msgx_domain::outcome::Flag;
 use msgx_domain::record::{Mark, Record, Target};
 use msgx_domain::row::Row;
 use msgx_domain::time::Micros;
-use xxhash_rust::xxh3::xxh3_64;
+use twox_hash::XxHash3_64;
 
 use crate::aodb::Insert;
 use crate::history;
@@ -219,7 +219,7 @@ impl Sink for Producer {
             let unavailable = |error| Refusal { acknowledged, ..Refusal::unavailable(error) };
             assert!(record.at < durable, "durable first: a record of {target} is sent before its commit");
             world.reach(Server::Topic(target)).map_err(unavailable)?;
-            if world.hazards.poison > 0 && xxh3_64(&record.value).is_multiple_of(world.hazards.poison) {
+            if world.hazards.poison > 0 && XxHash3_64::oneshot(&record.value).is_multiple_of(world.hazards.poison) {
                 return Err(Refusal { acknowledged, rejected: true, error: "the record is invalid".into() });
             }
             if world.phase_a && target == Target::FlightEvents && !world.redis.was_flushed {

@@ -18,11 +18,12 @@ use crate::row::RowId;
 use crate::sis::{Header, ScheduleRecord, Update};
 use crate::state::Entry;
 use crate::time::{Day, Micros};
+use crate::{Few, Text};
 
 /// The flights that one message touches, in the order in which it names them.
 #[derive(Default)]
 struct Edits {
-    list: Vec<Edit>,
+    list: Few<Edit>,
     /// The place of each but the first, so that a message about one flight needs no map.
     places: BTreeMap<FlightId, usize>,
 }
@@ -44,8 +45,8 @@ impl Edits {
 
 impl Ledger {
     /// Returns whether a schedule record had named every flight.
-    pub(super) fn apply_updates(&mut self, row: RowId, header: &Header, updates: Vec<Update>) -> Result<bool, Failure> {
-        let mut edits = Edits { list: Vec::with_capacity(updates.len()), ..Edits::default() };
+    pub(super) fn apply_updates(&mut self, row: RowId, header: &Header, updates: Few<Update>) -> Result<bool, Failure> {
+        let mut edits = Edits::default();
         for update in updates {
             let edit = edits.of(update.flight, self);
             let given = update.writes.iter().filter_map(|(name, value)| {
@@ -53,6 +54,7 @@ impl Ledger {
                 Some((fact, fact.read(value.as_text(), value.entries())?.into()))
             });
             edit.given.extend(given);
+            edit.written.extend(update.writes.iter().map(|(name, _)| name.clone()));
             edit.after.update(update, row)?;
             if edit.after.json_bytes() > body_room(self.rules.max_record_bytes).max(edit.before.json_bytes()) {
                 let problem = format!("flight {} would not fit in msgx.pipeline.max-record-bytes", edit.after.id);
@@ -82,8 +84,10 @@ impl Ledger {
         let download = main_day(&records).filter(|_| header.kind.subtype == "DNLD" || asked.is_some());
         let (mut edits, listed) = (Edits::default(), records.len() as u64);
         for record in records {
-            let flight = &mut edits.of(record.flight, self).after;
+            let Edit { after: flight, written, .. } = edits.of(record.flight, self);
+            written.extend(flight.names().map(Text::from));
             flight.schedule(record, row);
+            written.extend(flight.names().map(Text::from));
             if download.is_some() {
                 flight.list_in_download(row);
             }
@@ -149,7 +153,7 @@ impl Ledger {
             let Some(day) = flight.day else { continue };
             let mut edit = self.edit(*id);
             edit.after.deleted = true;
-            self.publish(vec![edit], &Origin::Decision("swept into the history".into(), Removal::Archived));
+            self.publish([edit], &Origin::Decision("swept into the history".into(), Removal::Archived));
             self.put(Entry::Flight(*id, None));
             self.show(Shown::Swept(*id));
             if self.indexes.by_day.range((day, FlightId(0))..=(day, FlightId(u64::MAX))).next().is_none() {

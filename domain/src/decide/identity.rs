@@ -1,7 +1,7 @@
 //! The identity window, which is how a resent message is known.
 
 use foldhash::HashMap;
-use xxhash_rust::xxh3::xxh3_128_with_seed;
+use twox_hash::XxHash3_128;
 
 use crate::outcome::Binding;
 use crate::row::RowId;
@@ -15,7 +15,7 @@ pub(super) fn identity(digest: Digest, read_at: Micros, rules: &Rules) -> Digest
         return digest;
     }
     let day = rules.calendar.day_of(read_at.timestamp());
-    xxh3_128_with_seed(format!("{day}{}", digest.0[0]).as_bytes(), digest.0[1]).into()
+    XxHash3_128::oneshot_with_seed(digest.0[1], format!("{day}{}", digest.0[0]).as_bytes()).into()
 }
 
 /// One table would pause the job, and need half as much memory again, each time that it grew.
@@ -46,12 +46,17 @@ impl Identities {
     }
 
     pub fn bind(&mut self, identity: Digest, row: RowId, expires: Micros, now: Micros) {
+        *self.place_of(identity, now) = (row.id, expires);
+    }
+
+    /// The entry of an identity. A new one has expired, so it changes no lookup.
+    pub fn place_of(&mut self, identity: Digest, now: Micros) -> &mut (u64, Micros) {
         let table = &mut self.0[table_of(identity)];
         // Expired bindings make room before the table grows. The reserve keeps sweeps far apart.
         if table.len() == table.capacity() {
             table.retain(|_, (_, expires)| *expires > now);
-            table.reserve(table.len() / 4);
+            table.reserve(table.len() / 4 + 1);
         }
-        table.insert(identity, (row.id, expires));
+        table.entry(identity).or_default()
     }
 }

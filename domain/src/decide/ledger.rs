@@ -10,7 +10,7 @@ use crate::panics::contain;
 use crate::record::{Record, Target};
 use crate::rules::Rules;
 use crate::state::{Entry, State};
-use crate::time::{Micros, Stamp, Stamped};
+use crate::time::{Micros, Stamp, Stamped, room_like};
 use crate::view::ViewInput;
 
 /// What the `schd` window is told.
@@ -146,10 +146,8 @@ impl Ledger {
     }
 
     pub fn take_effects(&mut self) -> Effects {
-        // The next page will be much like this one.
-        let [changes, records, shown, _] = self.effects.lengths().map(|length| length.min(4096) * 5 / 4);
-        let (changes, records, shown) =
-            (Vec::with_capacity(changes), Vec::with_capacity(records), Vec::with_capacity(shown));
+        let Effects { changes, records, shown, .. } = &self.effects;
+        let (changes, records, shown) = (room_like(changes), room_like(records), room_like(shown));
         std::mem::replace(&mut self.effects, Effects { changes, records, shown, ..Effects::default() })
     }
 }

@@ -31,7 +31,7 @@ use crate::rules::Rules;
 use crate::sis::{Decoded, decode};
 use crate::snapshot::Snapshot;
 use crate::time::Micros;
-use identity::Identities;
+use identity::{Identities, identity};
 use ledger::Ledger;
 
 /// What `sequence` passes on, in its final order.
@@ -66,6 +66,15 @@ impl Decider {
         ledger.load_views();
         ledger.end();
         Self { rules, ledger, identities: Identities::new(identities), queue, sequences: Default::default() }
+    }
+
+    /// Fetches the memory that a row to come will need. Fetches made together overlap, and no output depends on them.
+    pub fn prefetch(&mut self, ordered: &Ordered) {
+        if let Ordered::Row(arrival) = ordered
+            && let (waiting, Decoded::Message(message)) = &**arrival
+        {
+            self.identities.place_of(identity(message.digest, waiting.read_at, &self.rules), self.ledger.now());
+        }
     }
 
     /// Takes the next row or command.

@@ -5,24 +5,26 @@ use std::sync::Arc;
 use compact_str::{ToCompactString, format_compact};
 
 use super::{Ledger, Shown};
-use crate::Text;
 use crate::change::Change;
 use crate::events::{
     Cause, FlightImported, FlightRemoved, MilestoneObserved, PublishedFactUpdated, Removal, ResourceAssigned,
     ResourceReleased,
 };
-use crate::flight::{Direction, Fact, Facts, Flight, FlightId, RESOURCE_LISTS, Step};
+use crate::flight::{Allocation, Direction, Fact, Facts, Flight, FlightId, RESOURCE_LISTS, Resource, Step, Use};
 use crate::outcome::Flag;
 use crate::sis::{Header, Value};
 use crate::state::Entry;
 use crate::view::turnaround_id;
+use crate::{Few, Text};
 
 /// A flight before and after one decision.
 pub(super) struct Edit {
     pub before: Arc<Flight>,
     pub after: Flight,
     /// The facts to which an update gave a value, whether or not that value won.
-    pub given: Vec<(Fact, Text)>,
+    pub given: Few<(Fact, Text)>,
+    /// The names of all fields that may have changed.
+    pub written: Few<Text>,
 }
 
 /// What kind of thing edited the flights.
@@ -37,9 +39,9 @@ pub(super) enum Origin<'a> {
 struct Applied {
     before: Arc<Flight>,
     after: Arc<Flight>,
-    given: Vec<(Fact, Text)>,
+    given: Few<(Fact, Text)>,
     /// The names of the fields that changed.
-    changes: Vec<Text>,
+    changes: Few<Text>,
 }
 
 impl Applied {
@@ -52,12 +54,12 @@ impl Applied {
 impl Ledger {
     pub(super) fn edit(&self, id: FlightId) -> Edit {
         let before = self.state.flights.get(&id).cloned().unwrap_or_else(|| Arc::new(Flight::new(id)));
-        Edit { after: Flight::clone(&before), before, given: Vec::new() }
+        Edit { after: Flight::clone(&before), before, given: Few::new(), written: Few::new() }
     }
 
     /// Stores every edit and then tells of each, so that an event sees the flights that came with it.
-    pub(super) fn publish(&mut self, edits: Vec<Edit>, origin: &Origin<'_>) {
-        let applied: Vec<_> = edits.into_iter().map(|edit| self.store(edit)).collect();
+    pub(super) fn publish(&mut self, edits: impl IntoIterator<Item = Edit>, origin: &Origin<'_>) {
+        let applied: Few<_> = edits.into_iter().map(|edit| self.store(edit)).collect();
         for flight in applied {
             let changed = flight.after.version != flight.before.version;
             // To a reader of `schd`, a swept flight would look like one that the AODB deleted.
@@ -83,8 +85,10 @@ impl Ledger {
         }
     }
 
-    fn store(&mut self, Edit { before, mut after, given }: Edit) -> Applied {
-        let changes = after.changed_since(&before);
+    fn store(&mut self, Edit { before, mut after, given, written: mut changes }: Edit) -> Applied {
+        changes.sort();
+        changes.dedup();
+        changes.retain(|name| after.differs_in(name, &before));
         let differs = !changes.is_empty() || after.overrides != before.overrides || after.day != before.day;
         if after.is_live() != before.is_live() || (differs && after.is_live()) {
             after.version += 1;
@@ -101,20 +105,25 @@ impl Ledger {
     }
 
     fn tell_facts(&mut self, flight: &Applied, origin: &Origin<'_>) {
-        let Applied { before, after, given, .. } = flight;
-        if given.is_empty() && after.overrides == before.overrides && !flight.affects(Fact::is_source) {
+        let Applied { before, after, given, changes } = flight;
+        let is_whole = after.overrides != before.overrides || flight.affects(|name| name == "MVIN");
+        let mut touched = [is_whole; Fact::ALL.len()];
+        let fed = changes.iter().filter_map(|name| Fact::fed_by(name)).flatten();
+        fed.chain(given.iter().map(|given| given.0)).for_each(|fact| touched[fact as usize] = true);
+        if !touched.contains(&true) {
             return;
         }
-        let observed = after.observed_facts();
+        let is_touched = |fact: Fact| touched[fact as usize];
+        let observed = after.observed_among(is_touched);
         let (observed_before, published_before) = if before.is_live() {
-            let observed = before.observed_facts();
+            let observed = before.observed_among(is_touched);
             (observed, observed.overridden_as(before))
         } else {
             self.tell_import(after);
             (Facts::default(), Facts::default())
         };
         let published = observed.overridden_as(after);
-        for fact in Fact::ALL {
+        for fact in Fact::ALL.into_iter().filter(|fact| is_touched(*fact)) {
             let values = [published_before[fact], published[fact]];
             let observation = match origin {
                 Origin::Update(header) => {
@@ -147,7 +156,7 @@ impl Ledger {
         if let Some((header, observed_value)) = observation.filter(|_| fact.is_milestone()) {
             let row = Cause::row_in(&cause).unwrap_or(&cause);
             self.emit(&MilestoneObserved {
-                observation_id: &format!("obs_{row}_{}_{fact}", flight.id),
+                observation_id: &["obs", row, &Text::from(flight.id), fact.name()].join("_"),
                 flight_id: flight.id,
                 milestone_type: fact,
                 observed_value,
@@ -185,28 +194,32 @@ impl Ledger {
     }
 
     fn tell_allocations(&mut self, flight: &Applied) {
+        fn key<'a>(held: &'a Allocation<'_>) -> (&'a Resource, Use) {
+            (&held.resource, held.used)
+        }
         if !flight.affects(|name| RESOURCE_LISTS.iter().any(|(_, list, _)| *list == name)) {
             return;
         }
         let touched = |_, list: &str| flight.affects(|name| name == list);
         let (mut before, after) = (flight.before.allocations(touched), flight.after.allocations(touched));
-        let (flight_id, turnaround) = (flight.after.id, self.own_turnaround(&flight.after));
-        before.sort_by(|one, other| one.id.cmp(&other.id));
+        let (flight_id, mut turnaround) = (flight.after.id, None);
+        before.sort_by(|one, other| key(one).cmp(&key(other)));
         let earlier: Vec<_> =
-            after.iter().map(|held| before.binary_search_by(|old| old.id.cmp(&held.id)).ok()).collect();
+            after.iter().map(|held| before.binary_search_by(|old| key(old).cmp(&key(held))).ok()).collect();
         let mut kept = vec![false; before.len()];
         earlier.iter().flatten().for_each(|place| kept[*place] = true);
         for (held, _) in before.iter().zip(kept).filter(|(_, kept)| !kept) {
             let (resource_id, resource_type) = (&held.resource.id(), held.resource.resource_type);
-            self.emit(&ResourceReleased { allocation_id: &held.id, resource_id, resource_type, flight_id });
+            self.emit(&ResourceReleased { allocation_id: &held.id(), resource_id, resource_type, flight_id });
         }
         for (held, place) in after.iter().zip(earlier) {
             if place.is_some_and(|place| before[place].window == held.window) {
                 continue;
             }
             let resource_type = held.resource.resource_type;
+            let turnaround = turnaround.get_or_insert_with(|| self.own_turnaround(&flight.after));
             self.emit(&ResourceAssigned {
-                allocation_id: &held.id,
+                allocation_id: &held.id(),
                 resource_id: &held.resource.id(),
                 resource_type,
                 flight_id,

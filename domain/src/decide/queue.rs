@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use super::identity::identity;
 use super::{Decider, Ledger};
-use crate::Text;
 use crate::alert::Concern;
 use crate::change::{Change, Counter};
 use crate::events::Cause;
@@ -15,6 +14,7 @@ use crate::record::{Mark, MsgHeader, Target, msg_value, rendered, write_json};
 use crate::sis::{Content, Decoded, Header, Message, decode};
 use crate::state::Entry;
 use crate::time::Micros;
+use crate::{Few, Text};
 
 /// The last `SEQN` of each sender. It feeds only counters, so it need not outlive the process.
 #[derive(Default)]
@@ -162,7 +162,7 @@ impl Ledger {
         self.cause.flags.extend(unreadable_value.then_some(Flag::UnreadableValue));
         let mut flags = self.cause.flags.clone();
         // Drawn first, so that they depend on nothing but the row.
-        let ids: Vec<_> = parts.iter().map(|_| self.cause.next_id()).collect();
+        let ids: Few<_> = parts.iter().map(|_| self.cause.next_id()).collect();
         match content {
             Content::Updates(updates) => {
                 let are_named = self.apply_updates(row, &header, updates)?;

@@ -131,7 +131,7 @@ impl Ledger {
         });
         self.close_review(id, fact);
         let what = format_compact!("{decision_type} of {fact} by {}: {}", by.operator, by.reason);
-        self.publish(vec![edit], &Origin::Decision(what, Removal::Deleted));
+        self.publish([edit], &Origin::Decision(what, Removal::Deleted));
     }
 }
 

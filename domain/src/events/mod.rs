@@ -2,11 +2,11 @@
 
 mod payloads;
 
-use compact_str::{ToCompactString, format_compact};
+use compact_str::format_compact;
 use schemars::JsonSchema;
 use serde::Serialize;
+use twox_hash::XxHash3_128;
 use uuid::Uuid;
-use xxhash_rust::xxh3::xxh3_128;
 
 pub use payloads::*;
 
@@ -87,7 +87,7 @@ pub struct Cause {
     /// A message's `DTTM`.
     sent_at: Option<Text>,
     /// `at` as text, once an event has needed it.
-    produced_at: String,
+    produced_at: Text,
     seed: u128,
     position: u64,
 }
@@ -96,20 +96,20 @@ impl Cause {
     /// A command or timer, named by what it is and its time.
     pub fn timed(what: &str, at: Micros) -> Self {
         let name = format_compact!("{what}_{}", at.0);
-        let seed = xxh3_128(name.as_bytes());
-        Self { name, at, since: at, flags: Vec::new(), sent_at: None, produced_at: String::new(), seed, position: 0 }
+        let seed = XxHash3_128::oneshot(name.as_bytes());
+        Self { name, at, since: at, flags: Vec::new(), sent_at: None, produced_at: Text::default(), seed, position: 0 }
     }
 
     /// A row. `content` tells it from any other row with its id.
     pub(crate) fn row(row: RowId, content: u128, sent_at: Option<Text>, at: Micros, since: Micros) -> Self {
         let seed = content ^ (u128::from(row.generation) << 64 | u128::from(row.id));
         let name = Self::name_of(row);
-        Self { name, at, since, flags: Vec::new(), sent_at, produced_at: String::new(), seed, position: 0 }
+        Self { name, at, since, flags: Vec::new(), sent_at, produced_at: Text::default(), seed, position: 0 }
     }
 
     /// The name of a row as a cause.
     pub fn name_of(row: RowId) -> Text {
-        Text::from(ROW_PREFIX) + &row.to_compact_string()
+        Text::from(ROW_PREFIX) + &Text::from(row)
     }
 
     /// The row in a cause's name, unless the cause is a command or a timer.
@@ -141,7 +141,7 @@ impl Cause {
     /// The next event of this decision.
     pub fn event<E: Event>(&mut self, payload: &E, source: &Source) -> (Target, Record) {
         if self.produced_at.is_empty() {
-            self.produced_at = self.at.to_string();
+            self.produced_at = self.at.into();
         }
         let mut id = Uuid::encode_buffer();
         let event_id = &*self.next_id().hyphenated().encode_lower(&mut id);
@@ -163,8 +163,4 @@ impl Cause {
         };
         (E::TOPIC, self.record(key, rendered(E::TOPIC, |bytes| write_json(bytes, &envelope))))
     }
-}
-
-fn text(id: &impl std::fmt::Display) -> Text {
-    id.to_compact_string()
 }

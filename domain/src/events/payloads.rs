@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Event, text};
+use super::Event;
 use crate::Text;
 use crate::alert::{Alert, AlertType, Review};
 use crate::flight::{Fact, FlightId, ResourceType, Window};
@@ -21,7 +21,7 @@ macro_rules! events {
 
             fn ids(&self) -> (Text, Text) {
                 let $it = self;
-                (text(&$key), text(&$id))
+                (Clone::clone(&$key).into(), Clone::clone(&$id).into())
             }
         })*
 

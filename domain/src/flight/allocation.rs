@@ -2,15 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use compact_str::format_compact;
+use compact_str::ToCompactString;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Flight;
+use super::{Flight, FlightId};
 use crate::Text;
 use crate::sis::limits;
 use crate::textual::named;
-use crate::view::{Claim, Movement, ViewInput, seconds};
+use crate::view::{Claim, Movement, Stay, ViewInput, seconds};
 
 named! {
     /// A kind of resource.
@@ -59,17 +59,32 @@ impl Resource {
         id.make_ascii_lowercase();
         id + "_" + &self.code
     }
+
+    /// The id of a use of it, which stays the same while the flight keeps it.
+    pub fn allocation_id(&self, (flight, ordinal): Use) -> Text {
+        ["alloc", &Text::from(flight), &self.id(), &ordinal.to_compact_string()].join("_").into()
+    }
 }
+
+/// A flight, and which of its uses of one resource this is, from 1.
+pub type Use = (FlightId, u32);
 
 /// One entry of a flight's resource list.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Allocation<'a> {
-    /// Stays the same while the flight keeps the resource.
-    pub id: Text,
     /// The resource.
     pub resource: Resource,
+    /// Whose it is.
+    pub used: Use,
     /// When it is planned for.
     pub window: Window<'a>,
+}
+
+impl Allocation<'_> {
+    /// Such as `alloc_15_stand_012_1`.
+    pub fn id(&self) -> Text {
+        self.resource.allocation_id(self.used)
+    }
 }
 
 /// A planned, half-open window. The AODB may leave either end out.
@@ -94,10 +109,9 @@ impl Flight {
                 let Some(code) = entry.text(code) else { continue };
                 let resource = Resource { resource_type, code: code.into() };
                 let ordinal = uses.entry(code).and_modify(|count| *count += 1).or_insert(1);
-                let id = format_compact!("alloc_{}_{}_{ordinal}", self.id, resource.id());
                 allocations.push(Allocation {
-                    id,
                     resource,
+                    used: (self.id, *ordinal),
                     window: Window { start_at: entry.text(start), end_at: entry.text(end) },
                 });
             }
@@ -123,14 +137,8 @@ impl Flight {
             self.allocations(|kind, _| !cancelled && exclusive.contains(&kind)).into_iter().filter_map(|held| {
                 let (start, end) = (seconds(held.window.start_at?)?, seconds(held.window.end_at?)?);
                 // The code is part of a conflict's key in the store, which has a limit.
-                (start < end && held.resource.code.len() <= limits::NAME_BYTES).then_some(Claim {
-                    start,
-                    end,
-                    resource: held.resource,
-                    flight,
-                    master,
-                    allocation: held.id,
-                })
+                (start < end && held.resource.code.len() <= limits::NAME_BYTES)
+                    .then_some(Claim { resource: held.resource, stay: Stay { start, end, used: held.used, master } })
             });
         let mut view_inputs: Vec<_> = claims.map(ViewInput::Claim).chain([ViewInput::Movement(movement)]).collect();
         view_inputs.sort();

@@ -56,6 +56,32 @@ named! {
     }
 }
 
+/// Each field that feeds a fact, with that fact for an arrival and for a departure.
+pub(super) const SOURCES: [(&str, [Fact; 2]); 17] = [
+    ("SODT", [Fact::Sibt, Fact::Sobt]),
+    ("ESTT", [Fact::Eldt, Fact::Etot]),
+    ("ACTT", [Fact::Aldt, Fact::Atot]),
+    ("CHOT", [Fact::Aibt, Fact::Aobt]),
+    ("BOTM", [Fact::Asbt; 2]),
+    ("EGSR", [Fact::Asrt; 2]),
+    ("EOBT", [Fact::Eobt; 2]),
+    ("TOBT", [Fact::Tobt; 2]),
+    ("COBT", [Fact::Cobt; 2]),
+    ("CTOT", [Fact::Ctot; 2]),
+    ("CNCL", [Fact::Cncl; 2]),
+    ("STND", [Fact::Stnd; 2]),
+    ("RENO", [Fact::Reno; 2]),
+    ("ACFT", [Fact::Acft; 2]),
+    ("TRML", [Fact::Trml; 2]),
+    ("RUNW", [Fact::Runw; 2]),
+    ("FTSS", [Fact::Ftss; 2]),
+];
+
+/// A field's place in [`SOURCES`].
+pub(super) fn source_of(field: &str) -> Option<usize> {
+    SOURCES.iter().position(|source| source.0 == field)
+}
+
 impl Fact {
     /// Whether it is an A-CDM milestone.
     pub fn is_milestone(self) -> bool {
@@ -72,33 +98,9 @@ impl Fact {
         matches!(self, Self::Aldt | Self::Atot | Self::Aibt | Self::Aobt)
     }
 
-    /// Whether a change to this field can change a fact.
-    pub(crate) fn is_source(field: &str) -> bool {
-        field == "MVIN" || Self::fed_by(field).is_some()
-    }
-
     /// The fact that a field feeds for an arrival, and for a departure.
     pub(crate) fn fed_by(field: &str) -> Option<[Self; 2]> {
-        Some(match field {
-            "SODT" => [Self::Sibt, Self::Sobt],
-            "ESTT" => [Self::Eldt, Self::Etot],
-            "ACTT" => [Self::Aldt, Self::Atot],
-            "CHOT" => [Self::Aibt, Self::Aobt],
-            "BOTM" => [Self::Asbt; 2],
-            "EGSR" => [Self::Asrt; 2],
-            "EOBT" => [Self::Eobt; 2],
-            "TOBT" => [Self::Tobt; 2],
-            "COBT" => [Self::Cobt; 2],
-            "CTOT" => [Self::Ctot; 2],
-            "CNCL" => [Self::Cncl; 2],
-            "STND" => [Self::Stnd; 2],
-            "RENO" => [Self::Reno; 2],
-            "ACFT" => [Self::Acft; 2],
-            "TRML" => [Self::Trml; 2],
-            "RUNW" => [Self::Runw; 2],
-            "FTSS" => [Self::Ftss; 2],
-            _ => return None,
-        })
+        source_of(field).map(|source| SOURCES[source].1)
     }
 
     /// The fact's value, given the text or the entries of the field that feeds it.
@@ -152,9 +154,19 @@ impl Serialize for Facts<'_> {
 impl Flight {
     /// The facts as the AODB gives them.
     pub fn observed_facts(&self) -> Facts<'_> {
+        self.observed_among(|_| true)
+    }
+
+    /// The same, with only the wanted ones set.
+    pub(crate) fn observed_among(&self, wanted: impl Fn(Fact) -> bool) -> Facts<'_> {
         let mut facts = Facts::default();
-        if let Some(direction) = self.direction() {
-            self.fields.facts(direction).for_each(|(fact, value)| facts.0[fact as usize] = value);
+        let Some(direction) = self.direction() else { return facts };
+        for (source, (_, fed)) in SOURCES.iter().enumerate() {
+            let fact = fed[direction as usize];
+            if wanted(fact) {
+                let (text, entries) = self.fields.source(source);
+                facts.0[fact as usize] = fact.read(text, entries);
+            }
         }
         facts
     }

@@ -12,8 +12,9 @@ use std::sync::Arc;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use super::Direction;
+use super::facts::{SOURCES, source_of};
 use super::field::Field;
-use super::{Direction, Fact};
 use crate::Text;
 use crate::record::write_json;
 use crate::row::RowId;
@@ -24,26 +25,31 @@ const SPARE_BYTES: usize = 64;
 
 /// A name's first bytes as a number that sorts as names do, so that a search need not read the JSON.
 #[inline]
-fn prefix(name: &str) -> u64 {
-    name.bytes().take(8).zip((0..8).rev()).fold(0, |prefix, (byte, place)| prefix | u64::from(byte) << (8 * place))
+fn prefix(name: &str) -> u32 {
+    match name.as_bytes().first_chunk() {
+        Some(first) => u32::from_be_bytes(*first),
+        None => name.bytes().zip([24, 16, 8]).fold(0, |prefix, (byte, shift)| prefix | u32::from(byte) << shift),
+    }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+/// Packed, since each state of a flight has a copy of them all.
+#[derive(Clone, Copy, Debug, PartialEq)]
 struct Slot {
-    prefix: u64,
+    prefix: u32,
     /// Where its JSON ends, and that of the next begins.
     end: u32,
+    /// The last row that set or cleared it.
+    writer_id: u64,
+    writer_generation: u32,
     name_bytes: u8,
-    /// The fact that it feeds for an arrival, and for a departure.
-    facts: Option<[Fact; 2]>,
-    held: Held,
+    /// Whether it is text that JSON spells as it is.
+    is_plain: bool,
 }
 
-#[derive(Clone, Debug, PartialEq)]
-enum Held {
-    /// Text that JSON spells as it is, from this row.
-    Plain(RowId),
-    Whole(Arc<Field>),
+impl Slot {
+    fn writer(&self) -> RowId {
+        RowId { generation: self.writer_generation, id: self.writer_id }
+    }
 }
 
 /// Every field that was ever written and has not been replaced with the whole flight.
@@ -53,15 +59,23 @@ pub(super) struct Fields {
     json: String,
     /// By name.
     slots: Vec<Slot>,
+    /// The fields that are not plain, by name.
+    others: Arc<Vec<Arc<Field>>>,
+    /// For each of [`SOURCES`], one more than its place among the slots, or zero if it has none.
+    sources: [u32; SOURCES.len()],
+    /// What `MVIN` says.
+    pub direction: Option<Direction>,
 }
 
 impl Clone for Fields {
     fn clone(&self) -> Self {
+        // Counting a reference waits for all earlier writes, so it comes before the copies.
+        let others = self.others.clone();
         let mut json = String::with_capacity(self.json.len() + SPARE_BYTES);
         json.push_str(&self.json);
         let mut slots = Vec::with_capacity(self.slots.len() + 1);
         slots.extend_from_slice(&self.slots);
-        Self { json, slots }
+        Self { json, slots, others, ..*self }
     }
 }
 
@@ -74,40 +88,40 @@ impl Fields {
         self.start(place)..self.slots[place].end as usize
     }
 
-    fn json_at(&self, place: usize) -> &[u8] {
-        &self.json.as_bytes()[self.span(place)]
+    fn others_before(&self, place: usize) -> usize {
+        self.slots[..place].iter().filter(|slot| !slot.is_plain).count()
+    }
+
+    #[inline]
+    fn other_at(&self, place: usize) -> Option<&Field> {
+        (!self.slots[place].is_plain).then(|| &*self.others[self.others_before(place)])
     }
 
     fn name_at(&self, place: usize) -> &str {
-        match &self.slots[place] {
-            Slot { held: Held::Whole(field), .. } => &field.name,
-            Slot { name_bytes, .. } => &self.json[self.start(place) + 1..][..usize::from(*name_bytes)],
+        match self.other_at(place) {
+            Some(field) => &field.name,
+            None => &self.json[self.start(place) + 1..][..usize::from(self.slots[place].name_bytes)],
         }
     }
 
-    fn text_at(&self, place: usize) -> Option<&str> {
-        match &self.slots[place] {
-            Slot { held: Held::Whole(field), .. } => field.value.as_ref()?.as_text(),
-            Slot { name_bytes, .. } => {
-                let Range { start, end } = self.span(place);
-                Some(&self.json[start + usize::from(*name_bytes) + r#""":""#.len()..end - r#"","#.len()])
+    /// A field's text, or its entries.
+    #[inline]
+    fn content_at(&self, place: usize) -> (Option<&str>, &[Value]) {
+        match self.other_at(place) {
+            Some(field) => field.value.as_ref().map_or((None, &[]), |value| (value.as_text(), value.entries())),
+            None => {
+                let (Range { start, end }, name_bytes) = (self.span(place), usize::from(self.slots[place].name_bytes));
+                (Some(&self.json[start + name_bytes + r#""":""#.len()..end - r#"","#.len()]), &[])
             }
         }
     }
 
-    fn entries_at(&self, place: usize) -> &[Value] {
-        match &self.slots[place].held {
-            Held::Whole(field) => field.value.as_ref().map_or(&[], Value::entries),
-            Held::Plain(_) => &[],
-        }
-    }
-
     fn field_at(&self, place: usize) -> Cow<'_, Field> {
-        match &self.slots[place].held {
-            Held::Whole(field) => Cow::Borrowed(field),
-            Held::Plain(writer) => {
-                let value = self.text_at(place).map(|text| Value::Text(text.into()));
-                Cow::Owned(Field::set(self.name_at(place).into(), value, *writer))
+        match self.other_at(place) {
+            Some(field) => Cow::Borrowed(field),
+            None => {
+                let value = self.content_at(place).0.map(|text| Value::Text(text.into()));
+                Cow::Owned(Field::set(self.name_at(place).into(), value, self.slots[place].writer()))
             }
         }
     }
@@ -117,7 +131,8 @@ impl Fields {
         let wanted = prefix(name);
         let mut place = self.slots.partition_point(|slot| slot.prefix < wanted);
         while self.slots.get(place).is_some_and(|slot| slot.prefix == wanted) {
-            match if name.len() < 8 { Ordering::Equal } else { self.name_at(place).cmp(name) } {
+            let are_whole = name.len().max(self.slots[place].name_bytes.into()) <= size_of_val(&wanted);
+            match if are_whole { Ordering::Equal } else { self.name_at(place).cmp(name) } {
                 Ordering::Less => place += 1,
                 Ordering::Equal => return Ok(place),
                 Ordering::Greater => break,
@@ -128,11 +143,11 @@ impl Fields {
 
     #[inline]
     pub fn text(&self, name: &str) -> Option<&str> {
-        self.text_at(self.find(name).ok()?)
+        self.content_at(self.find(name).ok()?).0
     }
 
     pub fn entries(&self, name: &str) -> &[Value] {
-        self.find(name).map_or(&[], |place| self.entries_at(place))
+        self.find(name).map_or(&[], |place| self.content_at(place).1)
     }
 
     pub fn value(&self, name: &str) -> Option<Value> {
@@ -147,12 +162,19 @@ impl Fields {
         self.json.len()
     }
 
-    /// Each fact that a field feeds, with its value.
-    pub fn facts(&self, direction: Direction) -> impl Iterator<Item = (Fact, Option<&str>)> {
-        self.slots.iter().enumerate().filter_map(move |(place, slot)| {
-            let fact = slot.facts?[direction as usize];
-            Some((fact, fact.read(self.text_at(place), self.entries_at(place))))
-        })
+    /// A field's `"NAME":value,`, or nothing if it has no value.
+    pub fn json_of(&self, name: &str) -> &[u8] {
+        self.find(name).map_or(&[], |place| &self.json.as_bytes()[self.span(place)])
+    }
+
+    /// The text or the entries of one of [`SOURCES`].
+    #[inline]
+    pub fn source(&self, source: usize) -> (Option<&str>, &[Value]) {
+        self.sources[source].checked_sub(1).map_or((None, &[]), |place| self.content_at(place as usize))
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        (0..self.slots.len()).map(|place| self.name_at(place))
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Cow<'_, Field>> {
@@ -173,43 +195,38 @@ impl Fields {
         let (Ok(place) | Err(place)) = found;
         let old = if found.is_ok() { self.span(place) } else { self.start(place)..self.start(place) };
         let (bytes, is_plain) = rendered(&field, |json, is_plain| {
-            self.json.replace_range(old.clone(), json);
+            // Two block moves are quicker than `replace_range`.
+            self.json.drain(old.clone());
+            self.json.insert_str(old.start, json);
             (json.len(), is_plain)
         });
         let slot = Slot {
             prefix: prefix(&field.name),
             end: old.end as u32,
-            name_bytes: field.name.len() as u8,
-            facts: Fact::fed_by(&field.name),
-            held: if is_plain { Held::Plain(field.writer) } else { Held::Whole(Arc::new(field)) },
+            writer_id: field.writer.id,
+            writer_generation: field.writer.generation,
+            name_bytes: field.name.len().try_into().unwrap_or(u8::MAX),
+            is_plain,
         };
+        if found.is_err() {
+            self.sources.iter_mut().for_each(|source| *source += u32::from(*source > place as u32));
+            source_of(&field.name).into_iter().for_each(|source| self.sources[source] = place as u32 + 1);
+        }
+        if field.name == "MVIN" {
+            self.direction = field.value.as_ref().and_then(Value::as_text).and_then(Direction::from_code);
+        }
+        let was_other = found.is_ok() && !self.slots[place].is_plain;
+        if was_other || !is_plain {
+            let first = self.others_before(place);
+            let replaced = first..first + usize::from(was_other);
+            Arc::make_mut(&mut self.others).splice(replaced, (!is_plain).then(|| Arc::new(field)));
+        }
         match found {
             Ok(_) => self.slots[place] = slot,
             Err(_) => self.slots.insert(place, slot),
         }
         if bytes != old.len() {
             self.slots[place..].iter_mut().for_each(|slot| slot.end = slot.end + bytes as u32 - old.len() as u32);
-        }
-    }
-
-    /// The names of the fields whose value is not the one in `before`, in order.
-    pub fn changed_since(&self, before: &Self) -> Vec<Text> {
-        let (mut names, mut new, mut old) = (Vec::new(), 0, 0);
-        loop {
-            let order = match (self.slots.get(new), before.slots.get(old)) {
-                (None, None) => return names,
-                (Some(one), Some(other)) if one.prefix != other.prefix || one.name_bytes < 8 => {
-                    one.prefix.cmp(&other.prefix)
-                }
-                (Some(_), Some(_)) => self.name_at(new).cmp(before.name_at(old)),
-                (Some(_), None) => Ordering::Less,
-                (None, Some(_)) => Ordering::Greater,
-            };
-            let now = if order.is_le() { self.json_at(new) } else { &[] };
-            if now != if order.is_ge() { before.json_at(old) } else { &[] } {
-                names.push(if order.is_le() { self.name_at(new) } else { before.name_at(old) }.into());
-            }
-            (new, old) = (new + usize::from(order.is_le()), old + usize::from(order.is_ge()));
         }
     }
 
@@ -251,11 +268,12 @@ type Writers<'a> = (Option<Cow<'a, str>>, RowId, Cow<'a, [RowId]>);
 /// Stored as the JSON and the writers, so that the slots can change freely.
 impl Serialize for Fields {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let writers = self.slots.iter().map(|slot| match &slot.held {
-            Held::Plain(writer) => (None, *writer, Cow::default()),
-            Held::Whole(field) => {
+        let mut others = self.others.iter();
+        let writers = self.slots.iter().map(|slot| match (!slot.is_plain).then(|| others.next()).flatten() {
+            None => (None, slot.writer(), Cow::default()),
+            Some(field) => {
                 let name = field.value.is_none().then(|| Cow::from(field.name.as_str()));
-                (name, field.writer, Cow::from(&field.entry_writers))
+                (name, slot.writer(), Cow::from(&field.entry_writers))
             }
         });
         (&self.json, writers.collect::<Vec<Writers<'_>>>()).serialize(serializer)

@@ -9,15 +9,15 @@ mod field;
 mod fields;
 mod history;
 
-use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
+use compact_str::ToCompactString;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::value::RawValue;
 
-pub use allocation::{Allocation, RESOURCE_LISTS, Resource, ResourceType, Window};
+pub use allocation::{Allocation, RESOURCE_LISTS, Resource, ResourceType, Use, Window};
 pub use facts::{Fact, Facts};
 pub use history::{Finished, Step, Steps};
 
@@ -36,9 +36,9 @@ use fields::Fields;
 pub struct FlightId(pub u64);
 textual!(FlightId, { "type": "string", "pattern": "^[0-9]+$" });
 
-impl fmt::Display for FlightId {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(formatter)
+impl From<FlightId> for Text {
+    fn from(id: FlightId) -> Self {
+        id.0.to_compact_string()
     }
 }
 
@@ -110,8 +110,8 @@ pub struct FlightRecord<'a> {
     #[schemars(with = "std::collections::BTreeMap<String, Value>")]
     fields: &'a Fields,
     /// The published facts. One that is unset is absent.
-    #[schemars(with = "std::collections::BTreeMap<Fact, String>")]
-    facts: Facts<'a>,
+    #[schemars(rename = "facts", with = "std::collections::BTreeMap<Fact, String>")]
+    flight: &'a Flight,
 }
 
 impl FlightRecord<'_> {
@@ -121,7 +121,7 @@ impl FlightRecord<'_> {
         reopen_json(bytes, "fields");
         self.fields.write_json(bytes);
         bytes.extend_from_slice(b",\"facts\":");
-        write_json(bytes, &self.facts);
+        write_json(bytes, &self.flight.facts());
         bytes.push(b'}');
     }
 }
@@ -186,7 +186,7 @@ impl Flight {
 
     /// Arrival or departure, once a schedule record has said.
     pub fn direction(&self) -> Option<Direction> {
-        Direction::from_code(self.text("MVIN")?)
+        self.fields.direction
     }
 
     /// The flight that a field such as `TAID` names.
@@ -198,12 +198,17 @@ impl Flight {
     pub fn record(&self) -> FlightRecord<'_> {
         let Self { id, day, version, deleted, .. } = *self;
         let header = RecordHeader { flight_id: id, op_date: day, version, deleted };
-        FlightRecord { header, fields: &self.fields, facts: self.facts() }
+        FlightRecord { header, fields: &self.fields, flight: self }
     }
 
-    /// The names of the fields whose value differs from that in `before`, in order.
-    pub fn changed_since(&self, before: &Self) -> Vec<Text> {
-        self.fields.changed_since(&before.fields)
+    /// Whether a field's value differs from that in `before`.
+    pub(crate) fn differs_in(&self, name: &str, before: &Self) -> bool {
+        self.fields.json_of(name) != before.fields.json_of(name)
+    }
+
+    /// The names of its fields, and of those that were cleared.
+    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
+        self.fields.names()
     }
 
     /// Applies the update in row `writer`. After a failure the flight must be dropped.

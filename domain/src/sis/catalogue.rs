@@ -112,14 +112,19 @@ named! {
     }
 }
 
+fn code(name: &str) -> Option<u32> {
+    name.as_bytes().try_into().ok().map(u32::from_ne_bytes)
+}
+
 /// The shape of a flight's element, if the catalogue or the site knows it.
 pub fn element(name: &str, site: &BTreeMap<Text, SiteSubtype>) -> Option<Shape> {
-    static BUILT_IN: LazyLock<HashMap<&str, Shape>> = LazyLock::new(|| {
+    static BUILT_IN: LazyLock<HashMap<u32, Shape>> = LazyLock::new(|| {
         let others =
             OTHER_TIMES.iter().map(|name| (*name, Time)).chain(OTHER_LISTS.iter().map(|name| (*name, Replaced)));
-        SUBTYPES.iter().copied().chain(others).collect()
+        let coded = |(name, shape)| (code(name).expect("every name of the protocol has four letters"), shape);
+        SUBTYPES.iter().copied().chain(others).map(coded).collect()
     });
-    BUILT_IN.get(name).copied().or_else(|| {
+    code(name).and_then(|code| BUILT_IN.get(&code)).copied().or_else(|| {
         site.get(name).map(|shape| match shape {
             SiteSubtype::Time => Time,
             SiteSubtype::Text => Plain,
@@ -130,7 +135,8 @@ pub fn element(name: &str, site: &BTreeMap<Text, SiteSubtype>) -> Option<Shape> 
 
 /// What a `FLOP` subtype writes, if the catalogue or the site knows it.
 pub fn subtype(name: &str, site: &BTreeMap<Text, SiteSubtype>) -> Option<Shape> {
-    element(name, site).filter(|_| !OTHER_TIMES.contains(&name) && !OTHER_LISTS.contains(&name))
+    let is_other = || OTHER_TIMES.iter().chain(OTHER_LISTS).any(|other| code(other) == code(name));
+    element(name, site).filter(|_| !is_other())
 }
 
 /// The key by which a flight's list of this name is merged.

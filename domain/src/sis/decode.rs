@@ -4,7 +4,8 @@ use std::borrow::Cow;
 use std::fmt::Display;
 use std::mem::take;
 
-use xxhash_rust::xxh3::{xxh3_64_with_seed, xxh3_128_with_seed};
+use bytes::Bytes;
+use twox_hash::{XxHash3_64, XxHash3_128};
 
 use super::catalogue::{self, ReferenceType, Shape};
 use super::normalize::{Normalizer, make_lists};
@@ -13,7 +14,6 @@ use super::{
     Content, Decoded, Header, Kind, Message, ReferenceAction, ScheduleRecord, Update, Value, document_text, limits,
     parse_dttm, xml,
 };
-use crate::Text;
 use crate::flight::{Direction, FlightId};
 use crate::outcome::{ErrorClass, Failure};
 use crate::panics::contain;
@@ -21,6 +21,7 @@ use crate::record::json;
 use crate::row::Payload;
 use crate::rules::Rules;
 use crate::time::utc_text;
+use crate::{Few, Text};
 
 /// Decodes one row. It never panics and keeps no state.
 ///
@@ -30,7 +31,7 @@ use crate::time::utc_text;
 /// let xml = "<MSG><META><SNDR>AODB</SNDR><SEQN>1</SEQN><DTTM>20260413150000</DTTM><TYPE>FLOP</TYPE>\
 ///            <STYP>ESTT</STYP></META><FLOP><FLID>15</FLID><ESTT>13APR262322</ESTT></FLOP></MSG>";
 /// let Decoded::Message(message) = decode(&xml.to_owned().into(), &Rules::default()) else { panic!() };
-/// assert_eq!(message.parts[0], br#"{"FLOP":{"FLID":"15","ESTT":"2026-04-13T15:22:00Z"}}"#);
+/// assert_eq!(message.parts[0], r#"{"FLOP":{"FLID":"15","ESTT":"2026-04-13T15:22:00Z"}}"#);
 /// ```
 pub fn decode(payload: &Payload, rules: &Rules) -> Decoded {
     if let Payload::Withheld(status) = payload {
@@ -77,9 +78,9 @@ fn message(payload: &Payload, rules: &Rules, kind: &mut Option<Kind>) -> Result<
     *kind = Some(header.kind.clone());
 
     let normalizer = Normalizer { rules, year, seasonal: header.kind.message_type == "SCHS", unreadable: None };
-    let mut reading = Reading { body, normalizer, parts: Vec::new(), digest: 0 };
+    let mut reading = Reading { body, normalizer, parts: Few::new(), digest: 0 };
     for value in [&header.sender, &header.sequence, &header.sent_at, &header.kind.message_type, &header.kind.subtype] {
-        reading.digest = xxh3_64_with_seed(value.as_bytes(), reading.digest as u64).into();
+        reading.digest = XxHash3_64::oneshot_with_seed(reading.digest as u64, value.as_bytes()).into();
     }
     let Kind { message_type, subtype } = &header.kind;
     let content = match (message_type.as_str(), subtype.as_str()) {
@@ -125,7 +126,7 @@ fn action(subtype: &str) -> Option<ReferenceAction> {
 struct Reading<'a> {
     body: Value,
     normalizer: Normalizer<'a>,
-    parts: Vec<Vec<u8>>,
+    parts: Few<Bytes>,
     digest: u128,
 }
 
@@ -143,7 +144,7 @@ impl Reading<'_> {
     }
 
     fn absorb(&mut self, json: &[u8]) {
-        self.digest = xxh3_128_with_seed(json, self.digest as u64);
+        self.digest = XxHash3_128::oneshot_with_seed(self.digest as u64, json);
     }
 
     /// Checks the number of records at `path` against the `RECS` beside them.
@@ -176,15 +177,17 @@ impl Reading<'_> {
         if let Some((name, text)) = &self.normalizer.unreadable {
             return Err(xml::unreadable(xml, name, text, "a time like 13APR261522"));
         }
-        let elements =
-            self.body.get_mut("FLOP").map(take).ok_or_else(|| protocol("<MSG> has no <FLOP>"))?.into_entries();
+        let elements: Few<_> = match self.body.get_mut("FLOP").map(take) {
+            Some(Value::List(elements)) => elements.into(),
+            only => [only.ok_or_else(|| protocol("<MSG> has no <FLOP>"))?].into(),
+        };
         if elements.len() > 1 && self.body.members().len() > 1 {
             return Err(protocol("several <FLOP> stand beside other elements"));
         }
         if elements.len() > limits::UPDATES {
             return Err(malformed(format_args!("there are more than {} <FLOP>", limits::UPDATES)));
         }
-        let mut updates = Vec::with_capacity(elements.len());
+        let mut updates = Few::new();
         // Each <FLOP> is a part of its own, so that consumers always find one object there.
         for element in elements {
             *self.flop() = element;
@@ -215,7 +218,7 @@ impl Reading<'_> {
         self.flight_records(&["SCHD", "FLTR"])?;
         let updates = self.take_records(&["SCHD", "FLTR"]).map(|(position, fields)| {
             let flight = required(&fields, position, "FLID", |text| text.parse().ok())?;
-            Ok(Update { flight, writes: Vec::new(), deletes: true })
+            Ok(Update { flight, writes: Few::new(), deletes: true })
         });
         updates.collect::<Result<_, _>>().map(Content::Updates)
     }
@@ -265,7 +268,7 @@ fn update(mut element: Value, subtype: &str, shape: Shape, xml: &str) -> Result<
         Shape::Group(names) => names,
         _ => std::slice::from_ref(&subtype),
     };
-    let writes: Vec<_> =
+    let writes: Few<_> =
         names.iter().map(|name| (Text::from(*name), element.remove(name).and_then(Value::pruned))).collect();
     if let (Shape::Merged(_), [(name, Some(list))]) = (shape, &writes[..]) {
         check_merge_keys(flight, name, list)?;

@@ -2,13 +2,14 @@
 
 use std::fmt;
 
+use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use super::Value;
-use crate::Text;
 use crate::flight::FlightId;
 use crate::outcome::Failure;
 use crate::time::Day;
+use crate::{Few, Text};
 
 /// A 128-bit digest, in two halves so that it packs tightly in tables.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -73,7 +74,7 @@ pub struct Message {
     /// Covers the header and the decoded body, so spelling does not count.
     pub digest: Digest,
     /// The JSON body of each of its `msg` records.
-    pub parts: Vec<Vec<u8>>,
+    pub parts: Few<Bytes>,
     /// Whether an optional value was left out because it could not be read.
     pub unreadable_value: bool,
     /// What it does.
@@ -84,7 +85,7 @@ pub struct Message {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Content {
     /// `FLOP`, or `SCHD` `DEL`: changes part of each flight.
-    Updates(Vec<Update>),
+    Updates(Few<Update>),
     /// `SCHD`: each record stands for a whole flight.
     Schedule(Vec<ScheduleRecord>),
     /// Reference data or a season: records by key.
@@ -97,7 +98,7 @@ pub struct Update {
     /// The flight.
     pub flight: FlightId,
     /// Each field that it sets, merges into or, with `None`, clears.
-    pub writes: Vec<(Text, Option<Value>)>,
+    pub writes: Few<(Text, Option<Value>)>,
     /// Whether it deletes the flight.
     pub deletes: bool,
 }

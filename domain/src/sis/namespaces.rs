@@ -1,6 +1,6 @@
 //! Which namespace prefixes stand for the message's own vocabulary, which is that of its root.
 
-use xxhash_rust::xxh3::xxh3_64;
+use twox_hash::XxHash3_64;
 
 use super::limits;
 use crate::Text;
@@ -23,7 +23,7 @@ impl Namespaces {
         if self.declared.len() == limits::MEMBERS {
             return Err(format!("more than {} namespaces are declared", limits::MEMBERS));
         }
-        self.declared.push((prefix.into(), depth, xxh3_64(namespace.as_bytes())));
+        self.declared.push((prefix.into(), depth, XxHash3_64::oneshot(namespace.as_bytes())));
         Ok(())
     }
 

@@ -1,18 +1,24 @@
 //! Renders a message's body, split between its records where it is too large for one `msg` record.
 
+use std::cell::RefCell;
 use std::mem::take;
 use std::ops::Range;
 
+use bytes::Bytes;
+
 use super::Value;
+use crate::Few;
+use crate::blocks::Blocks;
 use crate::outcome::{ErrorClass, Failure};
-use crate::record::{body_room, json};
+use crate::record::{body_room, json, write_json};
 
 /// The JSON of each part of `body`, whose list of records is at `path`.
-pub(super) fn render(body: &mut Value, path: &[&str], max_record_bytes: usize) -> Result<Vec<Vec<u8>>, Failure> {
+pub(super) fn render(body: &mut Value, path: &[&str], max_record_bytes: usize) -> Result<Few<Bytes>, Failure> {
+    thread_local!(static BODIES: RefCell<Blocks> = RefCell::default());
     let room = body_room(max_record_bytes);
-    let whole = json(body, 256);
+    let whole = BODIES.with_borrow_mut(|bodies| bodies.render(|bytes| write_json(bytes, body)));
     if whole.len() <= room {
-        return Ok(vec![whole]);
+        return Ok([whole].into());
     }
     let too_large = |what: String| {
         Failure::new(ErrorClass::Malformed, format_args!("{what} does not fit in a record of {max_record_bytes} bytes"))
@@ -41,7 +47,7 @@ pub(super) fn render(body: &mut Value, path: &[&str], max_record_bytes: usize) -
     let mut frame = body.clone();
     let parts = groups.into_iter().map(|group| {
         put_records(&mut frame, path, records[group].to_vec());
-        json(&frame, room)
+        json(&frame, room).into()
     });
     let parts = parts.collect();
     put_records(body, path, records);

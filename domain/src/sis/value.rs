@@ -116,6 +116,7 @@ pub(super) fn same_name(one: &str, other: &str) -> bool {
 }
 
 impl From<&str> for Value {
+    #[inline]
     fn from(text: &str) -> Self {
         match text.trim() {
             "" => Self::Empty,

@@ -5,6 +5,7 @@
 use std::borrow::Cow;
 use std::error::Error;
 use std::fmt::Display;
+use std::mem::take;
 
 use quick_xml::events::{BytesRef, BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
@@ -17,12 +18,11 @@ use crate::Text;
 use crate::outcome::{ErrorClass, Failure};
 
 /// An element whose end has not been read yet.
-struct Open<'a> {
-    name: Text,
-    /// Where its members begin among those of all open elements.
-    first_member: usize,
+#[derive(Clone, Copy)]
+struct Open {
+    /// Its place in [`Tree::members`]. Its own members follow it there.
+    place: usize,
     has_children: bool,
-    text: Cow<'a, str>,
 }
 
 /// The children of the root, which must be `MSG`.
@@ -38,31 +38,29 @@ pub(super) fn read(xml: &str) -> Result<Value, Failure> {
     let mut tree = Tree { open: Vec::with_capacity(6), members: Vec::with_capacity(16), ..Tree::default() };
     loop {
         // Values are trimmed anyway, and so indentation costs no event.
-        reader.config_mut().trim_text_start = tree.open.last().is_none_or(|open| open.text.is_empty());
+        reader.config_mut().trim_text_start = tree.text.is_empty();
         let offset = reader.buffer_position() as usize;
         let step = match reader.read_event() {
             Ok(Event::Start(start)) => tree.start(&start),
             Ok(Event::Empty(start)) => tree.start(&start).and_then(|()| tree.end()),
             Ok(Event::End(_)) => tree.end(),
-            // Text between children means nothing.
-            Ok(Event::Text(_)) if tree.open.last().is_some_and(|open| open.has_children) => Ok(()),
             Ok(Event::Text(text)) => tree.text(text.xml10_content()),
             Ok(Event::CData(text)) => tree.text(text.xml10_content()),
             Ok(Event::GeneralRef(reference)) => resolve(&reference).and_then(|text| tree.text(text)),
             Ok(Event::DocType(_)) => Err("a DOCTYPE is not allowed".into()),
             Ok(Event::Decl(_)) if tree.elements > 0 => Err("a second document begins".into()),
             Ok(Event::Decl(_) | Event::Comment(_) | Event::PI(_)) => Ok(()),
-            Ok(Event::Eof) => match (tree.root.take(), tree.open.is_empty()) {
-                (Some(root), _) => return Ok(root),
-                (None, true) => Err("the message is empty".into()),
-                (None, false) => Err("the message ends too early".into()),
+            Ok(Event::Eof) if !tree.open.is_empty() => Err("the message ends too early".into()),
+            Ok(Event::Eof) => match tree.members.pop() {
+                Some((_, root)) => return Ok(root),
+                None => Err("the message is empty".into()),
             },
             Err(error) => Err(cause(&error)),
         };
         if let Err(problem) = step {
             let offset = xml.len() - xml.as_bytes()[offset..].trim_ascii_start().len();
             return Err(match tree.open.last() {
-                Some(open) => malformed(xml, offset, format_args!("in <{}>: {problem}", open.name)),
+                Some(open) => malformed(xml, offset, format_args!("in <{}>: {problem}", tree.members[open.place].0)),
                 None => malformed(xml, offset, problem),
             });
         }
@@ -139,11 +137,12 @@ fn check_text(text: &str) -> Result<(), String> {
 
 #[derive(Default)]
 struct Tree<'a> {
-    open: Vec<Open<'a>>,
-    /// The members of all open elements, so that each element's own list is made once, at its final size.
+    open: Vec<Open>,
+    /// The open elements, each followed by its members, so that each element's own list is made once, at its final size.
     members: Vec<(Text, Value)>,
+    /// The text of the innermost open element, while it has no children.
+    text: Cow<'a, str>,
     namespaces: Namespaces,
-    root: Option<Value>,
     elements: usize,
 }
 
@@ -154,7 +153,7 @@ impl<'a> Tree<'a> {
         self.elements += 1;
         match self.open.last_mut() {
             Some(parent) => parent.has_children = true,
-            None if self.root.is_some() => return Err(format!("<{name}> follows the end of <MSG>")),
+            None if self.elements > 1 => return Err(format!("<{name}> follows the end of <MSG>")),
             None if split_prefix(name).1 != "MSG" => return Err(format!("the root is <{name}>, not <MSG>")),
             None => {}
         }
@@ -164,15 +163,17 @@ impl<'a> Tree<'a> {
         if self.elements > limits::ELEMENTS {
             return Err(format!("there are more than {} elements", limits::ELEMENTS));
         }
-        let first_member = self.members.len();
+        let place = self.members.len();
+        self.members.resize_with(place + 1, Default::default);
         if !start.attributes_raw().is_empty() {
             self.attributes(start)?;
         }
         if self.open.is_empty() {
             self.namespaces.set_root(split_prefix(name).0);
         }
-        let name = self.namespaces.own(name).unwrap_or(name);
-        self.open.push(Open { name: name.into(), first_member, has_children: false, text: Cow::Borrowed("") });
+        self.members[place].0 = self.namespaces.own(name).unwrap_or(name).into();
+        self.open.push(Open { place, has_children: false });
+        self.text = Cow::Borrowed("");
         Ok(())
     }
 
@@ -199,16 +200,19 @@ impl<'a> Tree<'a> {
                 return Err(format!("the attribute {name:.64} holds a character that XML does not allow there"));
             }
             check_name(name).and(check_text(&text))?;
-            self.add(first, name.into(), Value::from(&*text))?;
+            self.members.push((name.into(), Value::from(&*text)));
+            self.admit_last(first)?;
         }
         self.members[first..].sort_by(|one, other| one.0.cmp(&other.0));
         Ok(())
     }
 
     fn text(&mut self, text: Cow<'a, str>) -> Result<(), String> {
-        match self.open.last_mut() {
-            Some(open) if open.text.is_empty() => open.text = text,
-            Some(open) => open.text.to_mut().push_str(&text),
+        match self.open.last() {
+            // Text between children means nothing.
+            Some(open) if open.has_children => {}
+            Some(_) if self.text.is_empty() => self.text = text,
+            Some(_) => self.text.to_mut().push_str(&text),
             None if text.trim_ascii().is_empty() => {}
             None => return Err("there is text outside <MSG>".into()),
         }
@@ -216,34 +220,32 @@ impl<'a> Tree<'a> {
     }
 
     fn end(&mut self) -> Result<(), String> {
-        let Open { name, first_member, has_children, text } = self.open.pop().ok_or("an end tag has no start")?;
+        let Open { place, has_children } = self.open.pop().ok_or("an end tag has no start")?;
         self.namespaces.leave(self.open.len());
-        check_text(if has_children { "" } else { &text })?;
-        let value = if !has_children && self.members.len() == first_member {
-            Value::from(&*text)
+        check_text(&self.text)?;
+        if !has_children && self.members.len() == place + 1 {
+            self.members[place].1 = Value::from(&*self.text);
         } else {
             if !has_children {
-                self.add(first_member, "text".into(), Value::from(&*text))?;
+                self.members.push(("text".into(), Value::from(&*self.text)));
+                self.admit_last(place + 1)?;
             }
-            Value::Members(self.members.drain(first_member..).collect())
-        };
-        match self.open.last() {
-            Some(parent) => self.add(parent.first_member, name, value)?,
-            None => self.root = Some(value),
+            self.members[place].1 = Value::Members(self.members.split_off(place + 1));
         }
-        Ok(())
+        self.text = Cow::Borrowed("");
+        self.open.last().copied().map_or(Ok(()), |parent| self.admit_last(parent.place + 1))
     }
 
-    /// Adds a member to the element whose members begin at `first`. One whose name is taken makes a list.
+    /// Makes the last member one of those that begin at `first`. If its name is taken, the two make a list.
     #[inline]
-    fn add(&mut self, first: usize, name: Text, value: Value) -> Result<(), String> {
-        if let Some((_, earlier)) = self.members[first..].iter_mut().rfind(|member| same_name(&member.0, &name)) {
-            let mut entries = std::mem::take(earlier).into_entries();
-            entries.push(value);
+    fn admit_last(&mut self, first: usize) -> Result<(), String> {
+        let Some(((name, value), others)) = self.members[first..].split_last_mut() else { return Ok(()) };
+        if let Some((_, earlier)) = others.iter_mut().rfind(|member| same_name(&member.0, name)) {
+            let mut entries = take(earlier).into_entries();
+            entries.push(take(value));
             *earlier = Value::List(entries);
-        } else if self.members.len() - first < limits::MEMBERS {
-            self.members.push((name, value));
-        } else {
+            self.members.pop();
+        } else if others.len() == limits::MEMBERS {
             return Err(format!("an element has more than {} different children", limits::MEMBERS));
         }
         Ok(())

@@ -1,6 +1,6 @@
 //! Who holds which stand or gate when, where that overlaps, and which flights share an aircraft.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use msgx_domain::Text;
@@ -70,8 +70,8 @@ pub async fn allocations(call: Call, List(paging, filter): List<AllocationFilter
                 window.start_at.zip(window.end_at).is_some_and(|(from, to)| from < end.as_str() && start.as_str() < to)
             })
         });
-        held.sort_by(|one, other| one.id.cmp(&other.id));
-        held.into_iter().map(|Allocation { id, resource, window }| Bar {
+        let by_id: BTreeMap<_, _> = held.into_iter().map(|held| (held.id(), held)).collect();
+        by_id.into_iter().map(|(id, Allocation { resource, window, .. })| Bar {
             conflict: overlapping.contains(&id) || occupations.contains(&(&resource, &flight.id)),
             allocation_id: id,
             resource_type: resource.resource_type,

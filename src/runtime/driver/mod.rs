@@ -70,7 +70,7 @@ struct Core {
 
 impl Core {
     fn feed(&mut self, input: impl Into<Input>) -> Micros {
-        self.feeder.push(self.now, input.into())
+        self.feeder.push(self.now, input.into().into())
     }
 
     /// Whether `time` has come. If not, there will be a turn when it does.

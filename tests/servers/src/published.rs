@@ -8,7 +8,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
-use xxhash_rust::xxh3::xxh3_64;
+use twox_hash::XxHash3_64;
 
 use crate::Kafka;
 
@@ -64,7 +64,7 @@ impl Seen {
         let consumer = kafka.consumer(topic)?;
         for _ in 0..count {
             let record = consumer.next_record()?;
-            let (partition, digest) = (record.partition, xxh3_64(record.value.as_bytes()));
+            let (partition, digest) = (record.partition, XxHash3_64::oneshot(record.value.as_bytes()));
             match seen.places.entry(event_id(&record.value)?) {
                 Entry::Occupied(first) => {
                     let is_identical = (first.get().partition, first.get().digest) == (partition, digest);
@@ -96,7 +96,7 @@ impl Seen {
             count += 1;
             let fault = |what| format!("line {count} of {} {what}: {line:.300}", file.display());
             let place = self.places.get(&event_id(&line)?).with_context(|| fault("never reached Kafka"))?;
-            ensure!(place.digest == xxh3_64(line.as_bytes()), fault("has other bytes in Kafka"));
+            ensure!(place.digest == XxHash3_64::oneshot(line.as_bytes()), fault("has other bytes in Kafka"));
             let due = next.insert(place.partition, place.index + 1);
             ensure!(due.is_none_or(|due| due == place.index), fault("has another place in Kafka"));
         }

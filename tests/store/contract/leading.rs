@@ -234,7 +234,7 @@ pub fn update(flight: u64, subtype: &str, value: &str) -> String {
 }
 
 fn decide(engine: &mut Engine, now: &mut Micros, inputs: impl IntoIterator<Item = Input>) -> Result<Commit> {
-    engine.feed(inputs.into_iter().map(|input| (std::mem::replace(now, now.next()), input)).collect());
+    engine.feed(inputs.into_iter().map(|input| (std::mem::replace(now, now.next()), input)).collect::<Vec<_>>());
     commit_at(engine, *now)
 }
 
