@@ -16,6 +16,12 @@ const ESCAPE_BYTES: u64 = 6;
 /// Room for the other values of a row.
 const BESIDE_BYTES: u64 = 1 << 20;
 
+/// Stands for the id after that of the row before. Real ids are below 2^63.
+const NEXT_ID: u64 = u64::MAX;
+
+/// The payloads that the first pass settled, by source and offset.
+pub(super) type Unread = BTreeMap<(u32, u64), Payload>;
+
 /// A row's id, time and place.
 pub(super) struct Entry {
     pub id: u64,
@@ -82,7 +88,7 @@ pub(super) struct Index<'a> {
     /// Where the row that is being read begins, so that any error can name its line.
     pub offset: Option<u64>,
     entries: Vec<Entry>,
-    unread: BTreeMap<u64, Payload>,
+    unread: Unread,
 }
 
 impl<'a> Index<'a> {
@@ -90,28 +96,35 @@ impl<'a> Index<'a> {
         Self { rules, processed_value, source: 0, offset: None, entries: Vec::new(), unread: BTreeMap::new() }
     }
 
+    /// An empty index for a later part of the current source.
+    pub fn for_later_part(&self) -> Self {
+        Self { source: self.source, ..Self::new(self.rules, self.processed_value) }
+    }
+
+    /// Goes on from where the index of the next part ended.
+    pub fn append(&mut self, mut part: Self) {
+        self.entries.append(&mut part.entries);
+        self.unread.append(&mut part.unread);
+        self.offset = part.offset;
+    }
+
     /// Notes the row at the current offset. `message` is called only if the row's time depends on its `DTTM`.
     pub fn add(&mut self, found: Found<'_>, message: impl FnOnce() -> Result<Payload>) -> Result<()> {
-        let id = match given(found.id) {
-            Some(text) => parse_id(text)?,
-            None => self.entries.last().map_or(1, |previous| previous.id + 1),
-        };
+        let (id, offset) = (given(found.id).map_or(Ok(NEXT_ID), parse_id)?, self.offset.unwrap_or_default());
         let sent = || message().map(|payload| clock::sent_at(&payload, self.rules));
         let reading = match given(found.received).filter(|text| !dates::is_zero(text)) {
             Some(text) => Some(dates::instant(text, &self.rules.calendar, sent)?),
             None => sent()?,
         };
         let withheld = given(found.status).filter(|status| !is_for_us(status, self.processed_value));
-        let withheld =
-            withheld.map(|status| Payload::Withheld(format!("{:.64}", String::from_utf8_lossy(status)).into()));
-        let length = match withheld.or(found.oversized.map(Payload::Oversized)) {
+        let length = match withheld.map(Payload::withheld).or(found.oversized.map(Payload::Oversized)) {
             Some(payload) => {
-                self.unread.insert(id, payload);
+                self.unread.insert((self.source, offset), payload);
                 0
             }
             None => self.loadable(found.length)?,
         };
-        let (reading, offset) = (reading.map_or(NO_READING, Micros::from), self.offset.unwrap_or_default());
+        let reading = reading.map_or(NO_READING, Micros::from);
         self.entries.push(Entry { id, reading, offset, length, source: self.source });
         Ok(())
     }
@@ -130,7 +143,12 @@ impl<'a> Index<'a> {
     }
 
     /// The entries in id order, and the payloads that need no reading.
-    pub fn sorted(mut self, sources: &[Source]) -> Result<(Vec<Entry>, BTreeMap<u64, Payload>)> {
+    pub fn sorted(mut self, sources: &[Source]) -> Result<(Vec<Entry>, Unread)> {
+        let mut previous = 0;
+        for Entry { id, .. } in &mut self.entries {
+            previous = if *id == NEXT_ID { previous + 1 } else { *id };
+            *id = previous;
+        }
         self.entries.sort_unstable_by_key(|entry| (entry.id, entry.source, entry.offset));
         if let Some([one, other]) = self.entries.array_windows().find(|[one, other]| one.id == other.id) {
             let (id, first, second) = (one.id, one.place(sources), other.place(sources));

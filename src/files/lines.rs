@@ -1,33 +1,67 @@
 //! JSON Lines: `{"id": 7, "received": "2026-04-13T07:00:00Z", "xml": "<MSG>…"}`.
 
-use std::borrow::Cow;
-use std::fmt;
 use std::fs::File;
-use std::io::{BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read};
+use std::ops::Range;
 use std::os::unix::fs::FileExt;
+use std::panic::resume_unwind;
+use std::thread;
 
-use anyhow::{Context, Result, anyhow, ensure};
-use bytes::Bytes;
+use anyhow::{Result, ensure};
 use memchr::memchr;
-use memchr::memmem::Finder;
 use msgx_domain::row::Payload;
-use serde::Deserialize;
-use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
-use serde_json::value::RawValue;
 
-use super::index::{Column, Found, Index};
+use super::index::{Found, Index};
+use super::line::{Line, LineReader, Reach, SHAPE, unpadded};
 
 const BUFFER_BYTES: usize = 256 << 10;
 /// The longest string that is kept of a line that is too long to hold.
 const KEPT_STRING_BYTES: usize = 256;
-const SHAPE: &str = r#"each line must be one object like {"id": 7, "xml": "<MSG>…"}"#;
 
+/// A smaller part is not worth a thread.
+const PART_BYTES: u64 = 4 << 20;
+
+/// Nothing else can begin until this is done, so each core takes a part of the file.
 pub(super) fn index(file: &File, index: &mut Index<'_>) -> Result<()> {
-    let mut input = BufReader::with_capacity(BUFFER_BYTES, file);
-    let mut heads = Heads { xml_key: Finder::new(r#""xml""#), scratch: Vec::new() };
-    let mut line = Vec::new();
-    let mut offset = 0;
-    loop {
+    let cores = thread::available_parallelism().map_or(1, usize::from) as u64;
+    index_in_parts(file, file.metadata()?.len().div_ceil(cores).max(PART_BYTES), index)
+}
+
+pub(super) fn index_in_parts(file: &File, share: u64, index: &mut Index<'_>) -> Result<()> {
+    let size = file.metadata()?.len();
+    thread::scope(|scope| {
+        let later = (share..size).step_by(share as usize).map(|start| {
+            let mut part = index.for_later_part();
+            scope.spawn(move || (index_part(file, start..start + share, &mut part), part))
+        });
+        let later: Vec<_> = later.collect();
+        index_part(file, 0..share, index)?;
+        later.into_iter().try_for_each(|thread| {
+            let (result, part) = thread.join().unwrap_or_else(|panic| resume_unwind(panic));
+            index.append(part);
+            result
+        })
+    })
+}
+
+/// A file from an offset on, which several threads can read at once.
+struct Tail<'a>(&'a File, u64);
+
+impl Read for Tail<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read_at(buffer, self.1).inspect(|count| self.1 += *count as u64)
+    }
+}
+
+/// Indexes the lines that begin at these offsets.
+fn index_part(file: &File, part: Range<u64>, index: &mut Index<'_>) -> Result<()> {
+    let mut offset = part.start.saturating_sub(1);
+    let mut input = BufReader::with_capacity(BUFFER_BYTES, Tail(file, offset));
+    if part.start > 0 {
+        offset += input.skip_until(b'\n')? as u64;
+    }
+    let (mut reader, mut line) = (LineReader::default(), Vec::new());
+    while offset < part.end {
         index.offset = Some(offset);
         let buffered = input.fill_buf()?;
         if buffered.is_empty() {
@@ -38,7 +72,7 @@ pub(super) fn index(file: &File, index: &mut Index<'_>) -> Result<()> {
             "it is a JSON array, and {SHAPE}; jq -c '.[]' converts it"
         );
         if let Some(end) = memchr(b'\n', buffered) {
-            heads.add(&buffered[..=end], index)?;
+            add(&buffered[..=end], &mut reader, index)?;
             input.consume(end + 1);
             offset += end as u64 + 1;
             continue;
@@ -47,9 +81,9 @@ pub(super) fn index(file: &File, index: &mut Index<'_>) -> Result<()> {
         (&mut input).take(BUFFER_BYTES as u64).read_until(b'\n', &mut line)?;
         if line.len() == BUFFER_BYTES && !line.ends_with(b"\n") {
             let Abridged { text, length, longest_string } = Abridged::read(line.as_slice().chain(&mut input))?;
-            let outline = Line::parse(&text)?;
+            let outline = reader.read(&text, Reach::Whole)?;
             if longest_string > index.rules.max_message_bytes as u64 {
-                let found = Found { oversized: Some(longest_string), ..outline.found(&text) };
+                let found = Found { oversized: Some(longest_string), ..outline.found };
                 index.add(found, || Ok(Payload::Oversized(longest_string)))?;
                 offset += length;
                 continue;
@@ -57,113 +91,19 @@ pub(super) fn index(file: &File, index: &mut Index<'_>) -> Result<()> {
             line.resize(index.loadable(length)? as usize, 0);
             file.read_exact_at(&mut line, offset)?;
         }
-        heads.add(&line, index)?;
+        add(&line, &mut reader, index)?;
         offset += line.len() as u64;
     }
+    Ok(())
 }
 
-/// The message in a line.
-pub(super) fn message(line: &[u8]) -> Result<Bytes> {
-    Line::parse(line)?.message()
-}
-
-/// Indexes a line from what precedes its `xml`, where that is enough, so that the message is unescaped only once.
-struct Heads {
-    xml_key: Finder<'static>,
-    scratch: Vec<u8>,
-}
-
-impl Heads {
-    fn add(&mut self, line: &[u8], index: &mut Index<'_>) -> Result<()> {
-        let text = unpadded(line);
-        if text.is_empty() {
-            return Ok(());
-        }
-        if let Some(key) = self.xml_key.find(text).filter(|_| text.ends_with(b"}")) {
-            self.scratch.clear();
-            self.scratch.extend_from_slice(&text[..key]);
-            self.scratch.extend_from_slice(br#""":0}"#);
-            if let Ok(head @ Line { id: Some(_), received: Some(_), .. }) = serde_json::from_slice(&self.scratch) {
-                return index.add(head.found(line), || message(line).map(Payload::Text));
-            }
-        }
-        let whole = Line::parse(line)?;
-        let (found, message) = (whole.found(line), whole.message()?);
-        index.add(found, || Ok(Payload::Text(message)))
+fn add(text: &[u8], reader: &mut LineReader, index: &mut Index<'_>) -> Result<()> {
+    if unpadded(text).is_empty() {
+        return Ok(());
     }
+    let Line { found, xml } = reader.read(text, Reach::Head)?;
+    index.add(found, || xml.map_or_else(|| reader.message(text), Ok).map(Payload::Text))
 }
-
-/// A line without its byte order mark, which joined files have in their middle too, and its white space.
-fn unpadded(line: &[u8]) -> &[u8] {
-    line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii()
-}
-
-#[derive(Default)]
-struct Line<'a> {
-    id: Option<&'a RawValue>,
-    received: Option<&'a RawValue>,
-    status: Option<&'a RawValue>,
-    xml: Option<Vec<u8>>,
-}
-
-impl<'a> Line<'a> {
-    fn parse(line: &'a [u8]) -> Result<Self> {
-        serde_json::from_slice(unpadded(line)).map_err(|error| {
-            let text = error.to_string();
-            let cause = text.rsplit_once(" at line ").map_or(text.as_str(), |(cause, _)| cause);
-            anyhow!("{cause:.100} at column {}; {SHAPE}", error.column())
-        })
-    }
-
-    fn found(&self, line: &[u8]) -> Found<'a> {
-        let bare = |value: Option<&'a RawValue>| value.map_or("", |value| value.get().trim_matches('"')).as_bytes();
-        let [id, received, status] = [self.id, self.received, self.status].map(bare);
-        Found { length: line.len() as u64, id, received, status, oversized: None }
-    }
-
-    fn message(self) -> Result<Bytes> {
-        self.xml.map(Bytes::from).with_context(|| format!("there is no \"xml\"; {SHAPE}"))
-    }
-}
-
-impl<'a> Deserialize<'a> for Line<'a> {
-    fn deserialize<D: Deserializer<'a>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(Self::default())
-    }
-}
-
-impl<'a> Visitor<'a> for Line<'a> {
-    type Value = Self;
-
-    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str("an object")
-    }
-
-    fn visit_map<M: MapAccess<'a>>(mut self, mut members: M) -> Result<Self, M::Error> {
-        let mut is_export = false;
-        while let Some(Unescaped(key)) = members.next_key()? {
-            match Column::named(&key) {
-                Some(Column::Id) => self.id = Some(members.next_value()?),
-                Some(Column::Received) => self.received = Some(members.next_value()?),
-                Some(Column::Status) => self.status = Some(members.next_value()?),
-                Some(Column::Xml) => {
-                    is_export = !key.eq_ignore_ascii_case(b"xml");
-                    let xml: Option<Unescaped<'_>> = members.next_value()?;
-                    self.xml = Some(xml.map(|xml| xml.0.into_owned()).unwrap_or_default());
-                }
-                None => _ = members.next_value::<IgnoredAny>()?,
-            }
-        }
-        // Beside a plain `xml`, a `status` may be any program's own.
-        self.status = self.status.filter(|_| is_export);
-        Ok(self)
-    }
-}
-
-/// A string as bytes, so that invalid UTF-8 costs one message and not the file.
-#[derive(Deserialize)]
-#[serde(transparent)]
-struct Unescaped<'a>(#[serde(borrow)] Cow<'a, [u8]>);
 
 /// A line of any length, with its long strings emptied.
 struct Abridged {

@@ -8,6 +8,7 @@ mod clock;
 mod dates;
 mod document;
 mod index;
+mod line;
 mod lines;
 mod source;
 mod table;
@@ -15,7 +16,6 @@ mod table;
 mod tests;
 mod window;
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
@@ -24,7 +24,8 @@ use msgx_domain::row::{Payload, Row};
 use msgx_domain::rules::Rules;
 use msgx_domain::time::Micros;
 
-use index::{Entry, Index};
+use index::{Entry, Index, Unread};
+use line::LineReader;
 use source::{Format, Source};
 use window::Window;
 
@@ -51,7 +52,14 @@ pub fn open(
     }
     let (mut entries, unread) = index.sorted(&sources)?;
     clock::settle(&mut entries);
-    Ok(Rows { sources, entries: entries.into_iter(), unread, window: None, max_bytes: rules.max_message_bytes })
+    Ok(Rows {
+        sources,
+        entries: entries.into_iter(),
+        unread,
+        window: None,
+        lines: LineReader::default(),
+        max_bytes: rules.max_message_bytes,
+    })
 }
 
 fn index_source(source: &mut Source, index: &mut Index<'_>) -> Result<()> {
@@ -68,16 +76,16 @@ fn index_source(source: &mut Source, index: &mut Index<'_>) -> Result<()> {
 pub struct Rows {
     sources: Vec<Source>,
     entries: std::vec::IntoIter<Entry>,
-    /// The payloads that the first pass settled, by id.
-    unread: BTreeMap<u64, Payload>,
+    unread: Unread,
     /// The one open file, and the number of its source.
     window: Option<(u32, Window)>,
+    lines: LineReader,
     max_bytes: usize,
 }
 
 impl Rows {
     fn payload(&mut self, entry: &Entry) -> Result<Payload> {
-        if let Some(payload) = self.unread.remove(&entry.id) {
+        if let Some(payload) = self.unread.remove(&(entry.source, entry.offset)) {
             return Ok(payload);
         }
         let source = &mut self.sources[entry.source as usize];
@@ -88,7 +96,7 @@ impl Rows {
         let bytes = window.read(entry.offset, entry.length as usize)?;
         let payload = match &mut source.format {
             Format::Document => Payload::Document(bytes.to_vec().into()),
-            Format::Lines => Payload::Text(lines::message(bytes)?),
+            Format::Lines => Payload::Text(self.lines.message(bytes)?),
             Format::Table(table) => Payload::Text(table.as_mut().expect("the first pass found it").message(bytes)?),
         };
         let size = payload.bytes().len();

@@ -195,6 +195,8 @@ fn a_faulty_file_is_refused_with_its_place_and_cause() {
         ("a.csv", "id,xml\r\n3,\"\r\n\"\r\n3,x", "a.csv, line 4; remove one"),
         ("a.jsonl", "{\"xml\":\"\"}\n{\"id\":2,\"received\":0,\"xml\":\"<M", "line 2: EOF while parsing a string"),
         ("a.jsonl", "{\"id\":1,\"body\":\"\"}", "line 1: there is no \"xml\""),
+        ("a.jsonl", "{\"id\":1,\"xml\":\"a\tb", "EOF while parsing a string at column 18"),
+        ("a.jsonl", "{\"id\":1,\"xml\":7}", "invalid type: integer `7`"),
         ("a.json", "[\n{\"xml\":\"\"}]", "it is a JSON array"),
         ("a.jsonl", &padded, "line 1: the row takes 3600"),
         ("a.csv", &format!("xml,note\nx,{}", "y".repeat(9 * LIMIT)), "line 2: the row takes 3600002 bytes"),
@@ -214,6 +216,43 @@ fn a_faulty_file_is_refused_with_its_place_and_cause() {
         let refusal = refusal(name, content);
         assert!(refusal.contains(expected), "{refusal}");
     }
+}
+
+#[test]
+fn a_file_is_indexed_alike_wherever_its_parts_begin() {
+    let good = "{\"xml\":\"\"}\n{\"id\":7,\"xml\":\"\"}\r\n\n{\"CLOB_MSG\":\"\",\"status\":\"NO\"}\n{\"xml\":\"\"}";
+    let folder = saved(&[("good", good), ("bad", &format!("{good}\n{{\"id\":1}}\n{{\n"))]);
+    let rules = Rules::default();
+    for share in 1..=good.len() as u64 {
+        let indexed = |name| {
+            let mut index = Index::new(&rules, "");
+            let file = fs::File::open(folder.path().join(name)).unwrap();
+            (lines::index_in_parts(&file, share, &mut index), index)
+        };
+        let (result, index) = indexed("good");
+        let (entries, unread) = result.and_then(|()| index.sorted(&[])).unwrap();
+        let places: Vec<_> = entries.iter().map(|entry| (entry.id, entry.offset)).collect();
+        assert_eq!(places, [(1, 0), (7, 11), (8, 31), (9, 61)], "{share}");
+        assert_eq!(Vec::from_iter(unread), [((0, 31), Payload::Withheld("NO".into()))]);
+
+        let (result, index) = indexed("bad");
+        assert!(result.unwrap_err().to_string().starts_with("there is no \"xml\""));
+        assert_eq!(index.offset, Some(good.len() as u64 + 1));
+    }
+}
+
+#[test]
+fn any_key_and_any_string_beside_the_message_is_passed_over() {
+    let line =
+        b"{\"\xb1\xb8\":1, \"note\": \"cut \\ud83d\", \"\\ufeffid\": 7, \"xml\":\"a\", \"more\":[\"\\udc00\xff\"]}";
+    let [(id, _, payload)] = &read("a.jsonl", line)[..] else { panic!("there is one row") };
+    assert_eq!((*id, payload), (7, &"a".to_owned().into()));
+}
+
+#[test]
+fn values_after_a_message_that_is_not_utf8_are_read() {
+    let rows = read("a.jsonl", b"{\"xml\": \"\xff\\n\" , \"id\": 7, \"received\": \"2026-04-13T07:00:00Z\"}");
+    assert_eq!(rows, [(7, "2026-04-13T07:00:00Z".into(), Payload::Text(b"\xff\n"[..].into()))]);
 }
 
 #[test]
