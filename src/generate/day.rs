@@ -118,7 +118,7 @@ pub(super) fn visits(
     let mut sizes = Vec::new();
     let mut left = plan.flights_per_day;
     while left > 0 {
-        let size = left.min(if rng.u8(..12) == 0 { 4 } else { 2 });
+        let size = left.min(if rng.u8(..12) == 0 || plan.mix == Mix::Hub { 4 } else { 2 });
         sizes.push(size);
         left -= size;
     }

@@ -16,6 +16,8 @@ pub enum Mix {
     Usual,
     /// Bad weather: long delays, cancellations, changes of stand and gate, and schedule records sent again
     Disrupted,
+    /// Every flight has a code-share, which gets only actual times, stands and status
+    Hub,
 }
 
 /// A change of plan for both legs of a visit.

@@ -85,6 +85,13 @@ fn a_disrupted_day_succeeds_whole_and_is_heavy_in_changes_of_plan() {
 }
 
 #[test]
+fn a_day_at_a_hub_succeeds_whole_and_half_of_its_flights_are_code_shares() {
+    let day = decided(feed(Plan { mix: Mix::Hub, ..small(40, 1) }), &Rules::default());
+    assert_eq!(count(&day, Status::Succeeded), day.outcomes.len());
+    assert_eq!(day.delta.flights.values().flatten().filter(|flight| flight.text("MAID").is_some()).count(), 20);
+}
+
+#[test]
 fn many_subtypes_turn_up_and_all_are_in_the_catalogue() {
     let subtype = |xml: &str| xml.split_once("<STYP>").unwrap().1[..4].to_owned();
     let seen: BTreeSet<_> = feed(small(1200, 2)).map(|(_, xml)| subtype(&xml)).collect();
