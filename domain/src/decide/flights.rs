@@ -84,13 +84,14 @@ impl Ledger {
         let download = main_day(&records).filter(|_| header.kind.subtype == "DNLD" || asked.is_some());
         let (mut edits, listed) = (Edits::default(), records.len() as u64);
         for record in records {
-            let Edit { after: flight, written, .. } = edits.of(record.flight, self);
-            written.extend(flight.names().map(Text::from));
+            let flight = &mut edits.of(record.flight, self).after;
             flight.schedule(record, row);
-            written.extend(flight.names().map(Text::from));
             if download.is_some() {
                 flight.list_in_download(row);
             }
+        }
+        for Edit { before, after, written, .. } in &mut edits.list {
+            written.extend(before.names().chain(after.names()).map(Text::from));
         }
         if let Some(day) = download {
             let deleted = self.delete_omitted(row, day, asked.as_ref(), &mut edits);
