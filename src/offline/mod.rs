@@ -7,6 +7,7 @@ mod outcomes;
 mod output;
 mod queue;
 mod replay;
+mod uncached;
 
 use std::thread::JoinHandle;
 

@@ -17,6 +17,7 @@ use serde::Serialize;
 
 use super::Consumer;
 use super::outcomes::OutcomeFile;
+use super::uncached::Uncached;
 use crate::capture::{CaptureWriter, Frame, pack};
 use crate::telemetry::latency::{self, Histograms};
 
@@ -34,14 +35,14 @@ pub struct Tally {
 /// A file of lines, whose errors name it.
 pub(super) struct Lines {
     path: PathBuf,
-    file: BufWriter<File>,
+    file: BufWriter<Uncached>,
     rendered: Vec<u8>,
 }
 
 impl Lines {
     pub fn create(path: PathBuf) -> Result<Self> {
         let file = File::create(&path).with_context(|| cannot_write(&path))?;
-        Ok(Self { path, file: BufWriter::with_capacity(256 << 10, file), rendered: Vec::new() })
+        Ok(Self { path, file: BufWriter::with_capacity(256 << 10, Uncached::new(file)), rendered: Vec::new() })
     }
 
     pub fn add(&mut self, line: &[u8]) -> Result<()> {
