@@ -313,6 +313,16 @@ fn a_window_counts_for_its_first_31_days() {
 }
 
 #[test]
+fn at_most_ten_thousand_overlaps_are_followed_on_one_stand_and_all_again_once_they_are_fewer() {
+    let mut airport = Airport::new();
+    airport.schedule((1..=142).map(|id| (id, Plane { stands: vec![(1, 9, 10)], ..Plane::default() })).collect());
+    assert_eq!(airport.fold.conflicts.len(), 10_000);
+
+    airport.update(1, "FDEL", |_| String::new());
+    assert_eq!(airport.fold.conflicts.len(), 141 * 140 / 2);
+}
+
+#[test]
 fn a_restart_announces_nothing_again_and_later_ends_things_under_their_first_ids() {
     let mut airport = Airport::new();
     let parked = Plane { stands: vec![(1, 8, 12)], ..Plane::default() };
